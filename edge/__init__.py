@@ -1,0 +1,1 @@
+"""The groupwatch service: from a camera to MQTT."""

@@ -1,0 +1,13 @@
+"""Failures that a user can mend. The command line prints each as one line."""
+
+
+class GroupwatchError(Exception):
+    exit_status = 1
+
+
+class UsageError(GroupwatchError):
+    exit_status = 2
+
+
+class SettingsError(GroupwatchError):
+    exit_status = 78

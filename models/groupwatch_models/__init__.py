@@ -1,0 +1,1 @@
+"""Networks and fitted weights: where they come from and how they are made."""
