@@ -1,0 +1,1 @@
+"""Gets results to subscribers and into files."""

@@ -1,0 +1,1 @@
+"""Turns what is understood in each frame into things worth telling. Deterministic, like the core."""

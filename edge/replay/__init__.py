@@ -1,0 +1,1 @@
+"""Detections from files instead of from a camera."""
