@@ -1,0 +1,98 @@
+"""Finds the camera that explains a set of strides: one person's box, and their box again a moment later.
+
+Three things about people stand in for marks on the ground. They are about 1.7 m tall, which gives the horizon and the
+height. Each keeps their stature, which sharpens the horizon. They walk as fast toward the camera as across its view,
+which gives the field of view.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibration_free.plane import STATURE_SPREAD, Floats, Plane, focal_of
+
+STRIDE = np.dtype([("person", "i8"), ("time", "f8"), ("seconds", "f8"), ("boxes", "f8", (2, 4))])
+
+GROWTH_SPREAD = 0.03
+SLENDERNESS = 0.42  # width over height, seen from the side
+SLENDERNESS_SPREAD = 0.6
+PACE_SPREAD = 0.25
+SLOWEST_WALK = 0.5  # m/s
+STRIDES_PER_PERSON = 3.0  # however long someone stays, their stature is one sample of the population's
+USUAL_PITCH, USUAL_PITCH_SPREAD = 0.2, 0.4
+USUAL_HEIGHT, USUAL_HEIGHT_SPREAD = 2.5, 0.8
+USUAL_FIELD_OF_VIEW, USUAL_FOCAL_SPREAD = 60.0, 0.35
+USUAL_PACE, USUAL_PACE_SPREAD = 1.25, 0.15
+MEASURED_SPREAD = 0.01
+LOWEST = np.array([-0.6, math.log(0.3), math.log(focal_of(150)), -1.0])
+HIGHEST = np.array([math.pi / 2, math.log(100), math.log(focal_of(5)), 1.0])
+LARGEST_STEP = 0.3
+NUDGE = 1e-5
+
+
+@dataclass(frozen=True, slots=True)
+class Belief:
+    """A Gaussian over pitch and the logarithms of height, focal length and walking pace."""
+
+    mean: Floats
+    spread: Floats
+
+    def plane(self, pitch_spread: float) -> Plane:
+        return _plane(self.mean, pitch_spread)
+
+
+def prior_belief(field_of_view: float | None, mounting_height: float | None) -> Belief:
+    height, focal = mounting_height or USUAL_HEIGHT, focal_of(field_of_view or USUAL_FIELD_OF_VIEW)
+    height_spread = MEASURED_SPREAD if mounting_height else USUAL_HEIGHT_SPREAD
+    focal_spread = MEASURED_SPREAD if field_of_view else USUAL_FOCAL_SPREAD
+    return Belief(
+        np.array([USUAL_PITCH, math.log(height), math.log(focal), math.log(USUAL_PACE)]),
+        np.array([USUAL_PITCH_SPREAD, height_spread, focal_spread, USUAL_PACE_SPREAD]),
+    )
+
+
+def height_errors(plane: Plane, boxes: Floats) -> Floats:
+    """The logarithm of how much taller each box is than an adult's at its place."""
+    return np.log(boxes[..., 3] / plane.expected_height(boxes))
+
+
+def refine(belief: Belief, prior: Belief, strides: Floats, pitch_spread: float, steps: int) -> Belief:
+    """Gauss-Newton steps with Cauchy weights, so that children, seated people and runners count for little."""
+    _, person, count = np.unique(strides["person"], return_inverse=True, return_counts=True)
+    share = np.minimum(1, STRIDES_PER_PERSON / count[person])
+    boxes, seconds = np.ascontiguousarray(strides["boxes"]), strides["seconds"]
+    mean, spread = belief.mean, belief.spread
+    for _ in range(steps):
+        errors = _errors(mean, boxes, seconds, pitch_spread)
+        slopes = np.array([_errors(mean + nudge, boxes, seconds, pitch_spread) for nudge in NUDGE * np.eye(4)])
+        slopes = ((slopes - errors) / NUDGE).reshape(4, -1)
+        weights = share / (1 + (errors / 2) ** 2)
+        weights[3] *= errors[3] * PACE_SPREAD + mean[3] > math.log(SLOWEST_WALK)
+        weighted = slopes * weights.ravel()
+        covariance = np.linalg.inv(weighted @ slopes.T + np.diag(prior.spread**-2))
+        step = covariance @ (weighted @ errors.ravel() + (mean - prior.mean) / prior.spread**2)
+        mean = np.clip(mean - step / max(1, np.abs(step).max() / LARGEST_STEP), LOWEST, HIGHEST)
+        spread = np.sqrt(covariance.diagonal())
+    return Belief(mean, spread)
+
+
+def _plane(mean: Floats, pitch_spread: float) -> Plane:
+    return Plane(float(mean[0]), math.exp(mean[1]), math.exp(mean[2]), pitch_spread)
+
+
+def _errors(mean: Floats, boxes: Floats, seconds: Floats, pitch_spread: float) -> Floats:
+    """Each stride's stature, growth, shape and pace against what this camera predicts, in standard deviations."""
+    plane = _plane(mean, pitch_spread)
+    before, after = height_errors(plane, boxes).T
+    shape = boxes[:, 0, 2] / boxes[:, 0, 3] * plane.foreshortening(boxes[:, 0])
+    path = plane.locate(boxes)
+    pace = np.hypot(*(path[:, 1] - path[:, 0]).T) / seconds
+    return np.array(
+        [
+            (before + after) / (2 * STATURE_SPREAD),
+            (after - before) / GROWTH_SPREAD,
+            np.log(shape / SLENDERNESS) / SLENDERNESS_SPREAD,
+            (np.log(pace + 1e-3) - mean[3]) / PACE_SPREAD,
+        ]
+    )

@@ -1,0 +1,73 @@
+"""Keeps the ground plane up to date as people pass, and starts again when the camera is bumped."""
+
+import numpy as np
+
+from calibration_free.fit import STRIDE, height_errors, prior_belief, refine
+from calibration_free.plane import Floats
+
+STRIDES_KEPT = 600
+STRIDES_KEPT_PER_PERSON = 12
+MOVING_MEMORY_S = 10.0
+MOVING_SWAY = 0.01  # picture widths
+WITNESSES = 8  # people who must agree that the camera has been bumped
+BUMP_ERROR = 0.15
+SETTLED_PITCH_SPREAD = 0.03
+SETTLED_PEOPLE = 10
+LEAST_PITCH_SPREAD = 0.002
+
+
+class PlaneLearner:
+    def __init__(self, field_of_view: float | None = None, mounting_height: float | None = None) -> None:
+        self._prior = prior_belief(field_of_view, mounting_height)
+        self._belief = self._prior
+        self.strides = np.empty(0, STRIDE)
+        self.plane = self._belief.plane(self._belief.spread[0])
+        self.settled = 0.0  # from 0, a guess, to 1
+        self.bumps = 0
+
+    def learn(self, strides: Floats, sway: float = 0.0) -> None:
+        """Take in new strides. `sway` is how far the view has lately wandered up and down, in picture widths."""
+        known = (strides["person"][:, None] == self.strides["person"]).sum(axis=1)
+        moving = sway > MOVING_SWAY
+        strides = strides[(known < STRIDES_KEPT_PER_PERSON) | moving]
+        if not len(strides):
+            return
+        self.strides = np.concatenate([self.strides, strides])[-STRIDES_KEPT:]
+        if moving:
+            self.strides = self.strides[self.strides["time"] > strides["time"].max() - MOVING_MEMORY_S]
+        elif self.settled == 1:
+            self._notice_bump()
+        self._refit(sway, steps=1 if self.settled == 1 else 3)
+
+    def resume(self, strides: Floats) -> None:
+        """Go on from the strides of an earlier run, whose people and times mean nothing now."""
+        self.strides = strides[-STRIDES_KEPT:].copy()
+        self.strides["person"] = -1 - np.unique(self.strides["person"], return_inverse=True)[1]
+        self.strides["time"] = -MOVING_MEMORY_S
+        if len(strides):
+            self._refit(0.0, steps=30)
+
+    def _refit(self, sway: float, steps: int) -> None:
+        self._belief = refine(self._belief, self._prior, self.strides, self.plane.pitch_spread, steps)
+        people = len(np.unique(self.strides["person"]))
+        horizon_spread = self._horizon_spread(people)
+        self.plane = self._belief.plane(float(np.hypot(horizon_spread, sway / self.plane.focal)))
+        self.settled = min(1.0, people / SETTLED_PEOPLE, SETTLED_PITCH_SPREAD / self.plane.pitch_spread)
+
+    def _horizon_spread(self, people: int) -> float:
+        """The error in pitch that would explain how badly the boxes fit, and how few they are."""
+        plane, boxes = self._belief.plane(0.0), self.strides["boxes"]
+        errors = height_errors(plane, boxes)
+        unsteady = np.median(np.abs(errors[:, 1] - errors[:, 0])) + 0.2 / people
+        down = np.median(boxes[..., 3]) / plane.focal * plane.height / 1.7
+        return max(LEAST_PITCH_SPREAD, float(unsteady * min(down, 0.3)))
+
+    def _notice_bump(self) -> None:
+        """A tilt makes everyone look too tall or too short for their place. Children alone make only some."""
+        newest_first = self.strides[::-1]
+        latest = np.sort(np.unique(newest_first["person"], return_index=True)[1])[:WITNESSES]
+        errors = height_errors(self.plane, newest_first["boxes"][latest, 1])
+        if np.all(errors > BUMP_ERROR) or np.all(errors < -BUMP_ERROR):
+            self.strides = newest_first[latest[::-1]]
+            self.settled = 0.0
+            self.bumps += 1

@@ -1,0 +1,1 @@
+"""Repairs what occlusion breaks, by searching hypergraphs of people and their companions."""

@@ -1,0 +1,1 @@
+"""Turns each frame's detections into people with ids that last."""

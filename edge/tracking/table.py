@@ -1,0 +1,58 @@
+"""The tracker's memory: one row per track, in a table that kernels change in place.
+
+Inside the tracker a box is centre x, centre y, width and height in pixels.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_TRACKS = 1500
+MOST_COMPANIONS = 3
+MOST_APPEARANCE_BINS = 256
+HISTORY_SLOTS = 64
+
+TRACK = np.dtype(
+    [
+        ("id", "i8"),  # 0 until confirmed
+        ("born", "f8"),
+        ("seen", "f8"),
+        ("missed", "?"),  # the detector's last answer did not hold it
+        ("ended", "?"),
+        ("lifeless", "?"),
+        ("evidence", "f8"),  # that it is a person
+        ("doubt", "f8"),  # seconds for which it was missed with nobody in front of it
+        ("cover", "f8"),  # the share of it behind someone else
+        ("score", "f8"),
+        # The filter, per axis of the box
+        ("box", "f8", 4),
+        ("rate", "f8", 4),
+        ("box_variance", "f8", 4),
+        ("covariance", "f8", 4),
+        ("rate_variance", "f8", 4),
+        ("surprise", "f8", 4),  # the last innovation, in standard deviations
+        ("agility", "f8"),  # how much more abruptly than a walker it moves
+        ("first_box", "f8", 4),
+        ("last_box", "f8", 4),  # as it was last seen
+        ("facing", "f8", 2),  # a fading mean of unit vectors in the picture's sense
+        ("appearance", "f4", MOST_APPEARANCE_BINS),
+        # On the ground
+        ("position", "f8", 2),
+        ("velocity", "f8", 2),
+        ("steepness", "f8"),
+        # Its company
+        ("companions", "i8", MOST_COMPANIONS),  # rows, or -1
+        ("bonds", "f8", MOST_COMPANIONS),
+        ("step", "f8", 2),  # pixels that its detection moved in this frame, or NaN
+        ("escorted", "f8", 2),  # where it would be had it moved like its companions since it was last seen
+        ("escort", "f8"),  # how much they can be trusted to tell
+        ("focus", "f8", 2),  # toward where its companions look, in the picture's sense
+        # A box and a summed facing for each of the history's times
+        ("history", "f4", (HISTORY_SLOTS, 6)),
+    ],
+    align=True,
+)
+
+Tracks = NDArray[Any]
+Track = Any  # one row
