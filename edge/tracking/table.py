@@ -44,9 +44,9 @@ TRACK = np.dtype(
         # Its company
         ("companions", "i8", MOST_COMPANIONS),  # rows, or -1
         ("bonds", "f8", MOST_COMPANIONS),
-        ("step", "f8", 2),  # pixels that its detection moved in this frame, or NaN
-        ("escorted", "f8", 2),  # where it would be had it moved like its companions since it was last seen
-        ("escort", "f8"),  # how much they can be trusted to tell
+        ("offsets", "f8", (MOST_COMPANIONS, 2)),  # from each of them when last seen, in their heights
+        ("escorted", "f8", 2),  # where it is if it has kept its place among them
+        ("escort", "f8"),  # how much they can be trusted to tell, from 0 to 1
         ("focus", "f8", 2),  # toward where its companions look, in the picture's sense
         # A box and a summed facing for each of the history's times
         ("history", "f4", (HISTORY_SLOTS, 6)),

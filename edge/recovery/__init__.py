@@ -1,1 +1,0 @@
-"""Repairs what occlusion breaks, by searching hypergraphs of people and their companions."""
