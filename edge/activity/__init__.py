@@ -1,0 +1,1 @@
+"""Recognises what people do: alone, in pairs, in groups and as a scene."""

@@ -1,0 +1,95 @@
+"""The fitted numbers, and the file that holds them."""
+
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from edge.activity import context, ssvm
+from edge.activity.network import Network
+from edge.activity.words import ACTIONS, ACTIVITIES, EXERCISES, GROUP_ACTIVITIES, INTERACTIONS
+from edge.errors import SettingsError
+from edge.records import Floats
+
+VERSION = "1"  # rises whenever a feature or a label changes its meaning
+FILE_NAME = "activity.safetensors"
+
+_VERSION_KEY = "groupwatch_activity"
+_NETWORKS = {  # inputs and labels
+    "bond": (context.BOND_INPUTS, 2),
+    "action": (context.MOVEMENT_INPUTS, len(ACTIONS)),
+    "exercise": (context.MOVEMENT_INPUTS, len(EXERCISES) + 1),
+    "social": (context.SOCIAL_INPUTS, len(ACTIVITIES) - len(EXERCISES)),
+    "interaction": (context.INTERACTION_INPUTS, len(INTERACTIONS)),
+}
+_TABLES = {
+    "ssvm": (ssvm.DIMENSIONS,),
+    "group_confidence": (len(GROUP_ACTIVITIES), 2),
+    "scene_confidence": (len(ACTIVITIES), 2),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Senses:
+    """The networks that look at an observation."""
+
+    bond: Network  # apart or together, for a pair
+    action: Network
+    exercise: Network  # one of EXERCISES, or neither
+    social: Network  # which other activity, if neither
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    senses: Senses
+    interaction: Network
+    ssvm: Floats
+    group_confidence: Floats  # for each label, the slope and offset from its log-odds to those of being right
+    scene_confidence: Floats
+
+
+def load_weights(path: Path | None) -> Weights:
+    """The weights in a file that `groupwatch train` wrote, or the shipped ones."""
+    path = path or Path(str(resources.files("groupwatch_models") / "weights" / FILE_NAME))
+    if not path.is_file():
+        raise SettingsError(f"{path}: no such weights file; name the {FILE_NAME} that `groupwatch train` wrote")
+    try:
+        with safe_open(path, "numpy") as file:
+            version = (file.metadata() or {}).get(_VERSION_KEY)
+            if version is None:
+                raise SettingsError(f"{path} holds some other model, not weights from `groupwatch train`")
+            if version != VERSION:
+                raise SettingsError(f"{path} has weights of version {version}, not {VERSION}; run `groupwatch train`")
+            return _assemble({name: file.get_tensor(name) for name in list(file.keys())})
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {error}") from error
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise SettingsError(f"{path} is damaged, or not a weights file from `groupwatch train` ({error})") from error
+
+
+def encode_weights(weights: Weights) -> bytes:
+    arrays = {name: getattr(weights, name) for name in _TABLES}
+    for name in _NETWORKS:
+        network = getattr(weights if name == "interaction" else weights.senses, name)
+        arrays |= {f"{name}.hidden": network.hidden, f"{name}.output": network.output}
+    return save({name: np.ascontiguousarray(array) for name, array in arrays.items()}, {_VERSION_KEY: VERSION})
+
+
+def _assemble(arrays: dict[str, Floats]) -> Weights:
+    """Checks every shape, because the kernels do not."""
+
+    def checked(name: str, shape: tuple[int, ...]) -> Floats:
+        if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
+            raise ValueError(f"{name} should be {' x '.join(map(str, shape))} finite numbers")
+        return arrays[name].astype(float)
+
+    networks = {}
+    for name, (inputs, labels) in _NETWORKS.items():
+        units = arrays[f"{name}.hidden"].size // (inputs + 1)
+        hidden, output = checked(f"{name}.hidden", (inputs + 1, units)), checked(f"{name}.output", (units + 1, labels))
+        networks[name] = Network(hidden.astype(np.float32), output.astype(np.float32))
+    interaction = networks.pop("interaction")
+    return Weights(Senses(**networks), interaction, **{name: checked(name, shape) for name, shape in _TABLES.items()})

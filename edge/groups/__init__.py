@@ -1,0 +1,1 @@
+"""Turns scores for pairs of people into groups that last."""

@@ -1,0 +1,94 @@
+"""Spoils labelled boxes the way a detector and a pose network would."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from edge.records import Detections, Floats
+from groupwatch_models.training.cameras import along_tracks
+from groupwatch_models.training.clips import Clip
+
+
+@dataclass(frozen=True, slots=True)
+class Flaws:
+    """The defaults are an ordinary unit's."""
+
+    fps: float = 15.0
+    jitter: float = 0.015  # of each edge, as a share of the box's height
+    misses: float = 0.03
+    facing_blur: float = 25.0  # degrees
+    facing_flips: float = 0.05
+    facing_given: float = 0.7  # share of the detections that have one
+
+    @staticmethod
+    def draw(rng: Generator) -> "Flaws":
+        return Flaws(
+            fps=rng.choice([5, 7.5, 10, 10, 15, 15, 15, 30]),
+            jitter=rng.uniform(0.005, 0.025),
+            misses=rng.uniform(0, 0.08),
+            facing_blur=rng.uniform(10, 35),
+            facing_flips=rng.uniform(0, 0.1),
+            facing_given=rng.choice([0, 0.1, 0.3, 0.5, 0.7, 0.7, 0.7, 0.9, 1]),
+        )
+
+
+def detect(clip: Clip, flaws: Flaws, rng: Generator) -> Iterator[tuple[int, Detections]]:
+    """Each frame that the unit processes, with its detections."""
+    rows = clip.rows
+
+    def lingering(seconds: float, columns: int) -> Floats:
+        frames = max(seconds * clip.fps, 0.4)
+        noise = along_tracks(rows, rng.normal(size=(len(rows.frame), columns)), frames)
+        return np.clip(noise * math.sqrt(3.5 * frames), -3, 3)
+
+    jitter = lingering(0.04, 4) * flaws.jitter * rows.boxes[:, 3:]
+    blur, flip = lingering(0.15, 2).T
+    facing = _with_invented_facing(clip, rng) + flaws.facing_blur * blur
+    facing += 180 * (flip > np.quantile(flip, 1 - flaws.facing_flips))
+    starts = np.searchsorted(rows.frame, np.arange(clip.frames + 2))
+    for frame in range(1, clip.frames + 1, max(round(clip.fps / flaws.fps), 1)):
+        here = slice(starts[frame], starts[frame + 1])
+        boxes = rows.boxes[here]
+        hidden = _hidden_share(boxes)
+        chance = rng.random((3, len(boxes)))
+        left, top, right, bottom = jitter[here].T * (1 + hidden)
+        boxes = boxes + np.column_stack((left, top, right - left, bottom - top))
+        scores = 0.97 - 0.1 * chance[0] - 0.5 * hidden
+        posed = (chance[1] < flaws.facing_given) & (hidden < 0.55)
+        found = (chance[2] > flaws.misses) & (hidden < 0.7 + 0.1 * chance[0]) & (boxes[:, 2:] > 1).all(1)
+        yield (
+            frame,
+            Detections(clip.size, boxes[found], scores[found], np.where(posed, facing[here] % 360, np.nan)[found]),
+        )
+
+
+def shared_areas(a: Floats, b: Floats) -> Floats:
+    width, height = (
+        np.minimum.outer(a[:, axis] + a[:, axis + 2], b[:, axis] + b[:, axis + 2])
+        - np.maximum.outer(a[:, axis], b[:, axis])
+        for axis in (0, 1)
+    )
+    areas: Floats = np.maximum(width, 0) * np.maximum(height, 0)
+    return areas
+
+
+def _hidden_share(boxes: Floats) -> Floats:
+    feet = boxes[:, 1] + boxes[:, 3]
+    covered: Floats = shared_areas(boxes, boxes).max(1, initial=0, where=np.less.outer(feet, feet))
+    return covered / (boxes[:, 2] * boxes[:, 3])
+
+
+def _with_invented_facing(clip: Clip, rng: Generator) -> Floats:
+    """A pose network gives everyone a facing, so its absence from the labels must not show."""
+    rows = clip.rows
+    if not np.isnan(rows.facing).any():
+        return rows.facing
+    centres = rows.boxes[:, 0] + rows.boxes[:, 2] / 2
+    sideways = along_tracks(rows, centres, 0.3 * clip.fps, order=1) * clip.fps / rows.boxes[:, 3]
+    people, person = np.unique(rows.person, return_inverse=True)
+    resting = rng.uniform(0, 360) + rng.normal(0, rng.choice([15, 180]), len(people))[person]
+    invented = np.where(np.abs(sideways) > 0.35, np.where(sideways > 0, 0, 180), resting)
+    return np.where(np.isnan(rows.facing), invented, rows.facing)

@@ -1,0 +1,81 @@
+"""Fits the structured SVM by block-coordinate Frank-Wolfe (Lacoste-Julien, Jaggi, Schmidt and Pletscher).
+
+It minimises REGULARISATION / 2 * |w|^2 + the mean over examples of max(loss + score) - score of the truth.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.activity import ssvm
+from edge.activity.ssvm import Labelling, Levels, Tree
+from edge.activity.words import WALKING
+from edge.records import Flags, Floats
+
+REGULARISATION = 0.01
+MOST_PASSES = 20
+SMALL_GAP = 0.002
+
+
+class Example(NamedTuple):
+    tree: Tree
+    truth: Floats  # its joint features
+    loss: Levels  # what each label of each node adds to the loss
+
+
+class Solution(NamedTuple):
+    weights: Floats
+    objective: float
+    duality_gap: float  # the best possible objective is at most this much lower
+
+
+def make_example(tree: Tree, actions: Flags, activities: Flags, scene: Flags) -> Example:
+    """Each level is a third of the loss. Where several labels are allowed, the likeliest stands for the truth."""
+    wrong = np.zeros_like(tree.probabilities.parties)
+    of_group = np.column_stack((activities[:, :WALKING], activities[:, WALKING:].any(1)))
+    np.add.at(wrong, tree.party, ~of_group * tree.share[:, None])
+    wrong = (wrong - wrong.min(1, keepdims=True)) / np.bincount(tree.party, tree.share)[:, None]
+    loss = Levels(~actions / 3, wrong / 3, ~scene / 3)
+    people, parties, whole = (
+        np.where(cost == 0, chance, -1).argmax(-1) for cost, chance in zip(loss, tree.probabilities, strict=True)
+    )
+    return Example(tree, ssvm.joint_features(tree, Labelling(people, parties, int(whole))), loss)
+
+
+def fit_ssvm(examples: list[Example]) -> Solution:
+    rng, count = np.random.default_rng(0), len(examples)
+    weights, shares, losses = np.zeros(ssvm.DIMENSIONS), np.zeros((count, ssvm.DIMENSIONS)), np.zeros(count)
+    averaged, averaged_loss, total_loss, steps = weights.copy(), 0.0, 0.0, 0
+    for done in range(1, MOST_PASSES + 1):
+        for index in rng.permutation(count):
+            difference, loss = _worst_violation(weights, examples[index])
+            away = shares[index] - difference / (REGULARISATION * count)
+            gap = REGULARISATION * (away @ weights) - losses[index] + loss / count
+            step = min(max(gap / (REGULARISATION * (away @ away) + 1e-300), 0.0), 1.0)
+            gained = step * (loss / count - losses[index])
+            weights -= step * away
+            shares[index] -= step * away
+            losses[index] += gained
+            total_loss += gained
+            steps += 1
+            averaged += 2 / (steps + 1) * (weights - averaged)
+            averaged_loss += 2 / (steps + 1) * (total_loss - averaged_loss)
+        if done % 4 == 0 and (solution := _assess(averaged, averaged_loss, examples)).duality_gap < SMALL_GAP:
+            break
+    return solution
+
+
+def _assess(weights: Floats, dual_loss: float, examples: list[Example]) -> Solution:
+    violations = (_worst_violation(weights, example) for example in examples)
+    penalty = REGULARISATION / 2 * float(weights @ weights)
+    objective = penalty + float(np.mean([loss - weights @ difference for difference, loss in violations]))
+    return Solution(weights, objective, objective - (dual_loss - penalty))
+
+
+def _worst_violation(weights: Floats, example: Example) -> tuple[Floats, float]:
+    """For the labelling with the best score plus loss: the truth's features less its own, and its loss."""
+    tree, cost = example.tree, example.loss
+    worst = ssvm.infer(weights, tree, cost)
+    by_person = cost.people[np.arange(len(tree.party)), worst.actions]
+    by_person += cost.parties[tree.party, worst.activities[tree.party]]
+    return example.truth - ssvm.joint_features(tree, worst), float(tree.share @ by_person + cost.scene[worst.scene])

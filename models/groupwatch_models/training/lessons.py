@@ -1,0 +1,125 @@
+"""Plays a clip through the live tracker and observer, and sets the labels beside what they made of it."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from edge.activity.observer import Observation, Observer
+from edge.activity.pairs import ABREAST, IN_FILE
+from edge.activity.recogniser import PERIOD_S
+from edge.activity.words import ACTIVITIES, INTERACTIONS
+from edge.records import Flags, Ints, Trails
+from edge.settings.optics import Optics
+from edge.tracking.tracker import Tracker
+from groupwatch_models.training import views
+from groupwatch_models.training.clips import Clip, allowing
+from groupwatch_models.training.detector import Flaws, detect, shared_areas
+
+LEAST_OVERLAP = 0.4
+BETWEEN_STRANGERS = allowing(INTERACTIONS, "none", "approaching", "leaving", "passing_by")
+WITHIN_GROUP = {  # by activity: for two in file, and for two abreast
+    "dancing": ("dancing_together", "dancing_together"),
+    "jogging": ("running_in_file", "running_side_by_side"),
+    "chasing": ("running_in_file", "running_in_file"),
+    "queuing": ("standing_in_a_row", "standing_in_a_row"),
+    "waiting": ("standing_side_by_side", "standing_side_by_side"),
+    "talking": ("facing_each_other", "facing_each_other"),
+    "walking": ("walking_in_file", "walking_side_by_side"),
+}
+
+
+class Truth(NamedTuple):
+    """Masks of the allowed labels, for the people and pairs of an observation."""
+
+    action: Flags
+    activity: Flags
+    bond: Flags  # apart, together
+    interaction: Flags
+    scene: Flags  # one row
+
+
+class Moment(NamedTuple):
+    time: float
+    seen: Observation
+    truth: Truth
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    collection: str
+    clip: str
+    as_filmed: bool  # the whole clip through its own camera, which is what cross-validation reports on
+    moments: list[Moment]
+
+
+def make_lesson(clip: Clip, view: int, unlabelled_kinds: Flags) -> Lesson:
+    """View 0 is the clip as filmed. `unlabelled_kinds` are the interactions that its collection calls none."""
+    rng = np.random.default_rng([zlib.crc32(f"{clip.collection}/{clip.name}".encode()), view])
+    clip, flaws = (views.vary(clip, rng), Flaws.draw(rng)) if view else (clip, Flaws())
+    tracker, observer = Tracker(Optics()), Observer()
+    moments, updated = [], -math.inf
+    for frame, detections in detect(clip, flaws, rng) if len(clip.rows.frame) else ():
+        time = (frame - 1) / clip.fps
+        tracker.step(time, detections)
+        if time - updated >= PERIOD_S and len((trails := tracker.trails()).ids):
+            seen, updated = observer.observe(time, trails), time
+            moments.append(Moment(time, seen, _truth(clip, frame, _match(clip, frame, trails), seen, unlabelled_kinds)))
+    return Lesson(clip.collection, clip.name, view == 0, moments)
+
+
+def merge(moments: list[Moment]) -> tuple[Observation, Truth]:
+    """Many moments as one observation of people who never meet, for the networks to take at once."""
+    seen = Observation._make(map(np.concatenate, zip(*(moment.seen for moment in moments), strict=True)))
+    truth = Truth._make(map(np.concatenate, zip(*(moment.truth for moment in moments), strict=True)))
+    people = np.array([len(moment.seen.ids) for moment in moments])
+    offsets = np.repeat(np.cumsum(people) - people, [len(moment.seen.pairs) for moment in moments])
+    return seen._replace(pairs=seen.pairs + offsets[:, None]), truth
+
+
+def _match(clip: Clip, frame: int, trails: Trails) -> Ints:
+    """Each track's row of the clip, or -1."""
+    first, last = np.searchsorted(clip.rows.frame, (frame, frame + 1))
+    tracked, labelled = trails.boxes[:, 0], clip.rows.boxes[first:last]
+    shared = shared_areas(tracked, labelled)
+    overlap = shared / (np.add.outer(tracked[:, 2:].prod(1), labelled[:, 2:].prod(1)) - shared)
+    overlap = np.where((overlap >= LEAST_OVERLAP) & trails.placed[:, None], overlap, 0)
+    tracks, people = linear_sum_assignment(overlap, maximize=True)
+    rows = np.full(len(tracked), -1)
+    rows[tracks] = np.where(overlap[tracks, people] > 0, first + people, -1)
+    return rows
+
+
+def _truth(clip: Clip, frame: int, rows: Ints, seen: Observation, unlabelled_kinds: Flags) -> Truth:
+    unmatched = rows < 0
+    action, activity = clip.rows.action[rows] | unmatched[:, None], clip.rows.activity[rows] | unmatched[:, None]
+    a, b = np.where(unmatched, -1, clip.rows.group[rows])[seen.pairs].T
+    bond = np.column_stack((a != b, a == b)) | (np.minimum(a, b) < 0)[:, None]
+    interaction = np.ones((len(seen.pairs), len(INTERACTIONS)), bool)
+    interaction[~bond[:, 1]] = BETWEEN_STRANGERS
+    if clip.pairs:
+        labelled = clip.pairs.get(frame, {})
+        for pair, people in enumerate(np.sort(clip.rows.person[rows][seen.pairs]).tolist()):
+            if (kind := labelled.get(tuple(people))) is not None:
+                interaction[pair] = _EXACTLY[kind] | (unlabelled_kinds & (kind == 0))
+        interaction[unmatched[seen.pairs].any(1)] = True
+    else:  # the group's activity names its pairs
+        doing = activity[seen.pairs[:, 0]]
+        named = ~bond[:, 0] & (doing.sum(1) == 1)
+        abreast = seen.pair_motion[named, ABREAST] > seen.pair_motion[named, IN_FILE]
+        interaction[named] = _NAMES[doing[named].argmax(1), abreast.astype(int)]
+    return Truth(action, activity, bond, interaction, clip.scene[frame : frame + 1].copy())
+
+
+_EXACTLY = np.eye(len(INTERACTIONS), dtype=bool)
+_NAMES = np.array(
+    [
+        [allowing(INTERACTIONS, kind) for kind in WITHIN_GROUP[name]]
+        if name in WITHIN_GROUP
+        else np.ones((2, len(INTERACTIONS)), bool)
+        for name in ACTIVITIES
+    ]
+)

@@ -1,0 +1,136 @@
+"""From folders of clips to weights, cross-validated on the way."""
+
+import json
+import multiprocessing
+import os
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from edge.activity.weights import FILE_NAME, Weights, encode_weights
+from edge.activity.words import INTERACTIONS
+from edge.errors import GroupwatchError
+from edge.records import Flags
+from groupwatch_models.training import staging
+from groupwatch_models.training.clips import Clip, find_clips, read_clip
+from groupwatch_models.training.evaluation import Tally, reliability
+from groupwatch_models.training.fitting import fit_decisions, fit_senses, rehearse
+from groupwatch_models.training.lessons import Lesson, make_lesson
+
+FOLDS = 5
+STAGED_PER_VIEW = 32
+
+ClipName = tuple[str, str]
+Report = dict[str, Any]
+
+
+def train(folders: list[Path], out: Path, views: int, write_folds: bool) -> Report:
+    """Writes the weights and report.json into `out`, and returns the report."""
+    clips = read_clips(folders)
+    out.mkdir(parents=True, exist_ok=True)
+    fold_of = assign_folds(clips)
+    with threadpool_limits(1):  # small products gain nothing from threads, and their sums would vary
+        weights, folds, report = cross_validate(make_lessons(clips, views), fold_of)
+    _write(out / FILE_NAME, encode_weights(weights))
+    _write(out / "report.json", json.dumps(report, indent=1).encode())
+    if write_folds:
+        save_folds(out / "folds", folds, fold_of)
+    return report
+
+
+def read_clips(folders: list[Path]) -> list[Clip]:
+    clips: dict[ClipName, Clip] = {}
+    for clip in filter(None, map(read_clip, find_clips(folders))):
+        if clip.collection == staging.COLLECTION or clips.setdefault((clip.collection, clip.name), clip) is not clip:
+            raise GroupwatchError(f"the name {clip.collection}/{clip.name} is taken; rename the folder above that clip")
+    if len(clips) < 2:
+        raise GroupwatchError(
+            f"training needs two or more clips with actions, groups or activities; found {len(clips)}"
+        )
+    return list(clips.values())
+
+
+def assign_folds(clips: list[Clip]) -> dict[ClipName, int]:
+    """Deals the clips out in turn, sorted by collection and commonest scene, so that each fold gets some of each."""
+    order = sorted(clips, key=lambda clip: (clip.collection, int(clip.scene.sum(0).argmax()), clip.name))
+    return {(clip.collection, clip.name): index % FOLDS for index, clip in enumerate(order)}
+
+
+def make_lessons(clips: list[Clip], views: int) -> list[Lesson]:
+    """Each clip as filmed and in so many other views, then the staged scenes."""
+    unlabelled: defaultdict[str, Flags] = defaultdict(lambda: np.ones(len(INTERACTIONS), bool))
+    for clip in clips:
+        unlabelled[clip.collection][list({kind for pairs in clip.pairs.values() for kind in pairs.values()})] = False
+    scenes = [staging.staged(number, np.random.default_rng(number)) for number in range(STAGED_PER_VIEW * views)]
+    jobs = [(clip, range(views + 1), unlabelled[clip.collection]) for clip in clips]
+    jobs += [(scene, range(1, 2), unlabelled[scene.collection]) for scene in scenes]
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4), multiprocessing.get_context("spawn")) as pool:
+        made = tqdm(pool.map(_lessons_of, *zip(*jobs, strict=True)), "tracking", len(jobs), unit="clip", disable=None)
+        return [lesson for lessons in made for lesson in lessons if lesson.moments]
+
+
+def cross_validate(lessons: list[Lesson], fold_of: dict[ClipName, int]) -> tuple[Weights, list[Weights], Report]:
+    """The weights fitted on everything, those fitted without each fold, and how the latter did on their fold."""
+    count = max(fold_of.values()) + 1
+
+    def fold(lesson: Lesson) -> int:
+        """Staged scenes have a fold as well, so that they too are rehearsed by senses that never saw them."""
+        staged = lesson.collection == staging.COLLECTION
+        return int(lesson.clip) % count if staged else fold_of[lesson.collection, lesson.clip]
+
+    rounds = range(count + 1)  # the last leaves nothing out
+    senses = [
+        fit_senses([lesson for lesson in lessons if fold(lesson) != left_out])
+        for left_out in tqdm(rounds, "fitting networks", unit="fold", disable=None)
+    ]
+    rehearsals = [
+        rehearse(lesson, senses[fold(lesson)]) for lesson in tqdm(lessons, "rehearsing", unit="view", disable=None)
+    ]
+    *folds, (weights, solution) = (
+        fit_decisions(senses[left_out], [each for each in rehearsals if fold(each.lesson) != left_out])
+        for left_out in tqdm(rounds, "fitting the SVM", unit="fold", disable=None)
+    )
+    tallies: defaultdict[str, Tally] = defaultdict(Tally)
+    for lesson in lessons:
+        if lesson.as_filmed:
+            tallies[lesson.collection].add(lesson, folds[fold(lesson)][0])
+    report = {
+        "clips": len(fold_of),
+        "objective": round(solution.objective, 4),
+        "duality_gap": round(solution.duality_gap, 4),
+        "accuracy": {collection: tally.accuracies() for collection, tally in tallies.items()},
+        "confidence": {task: reliability(list(tallies.values()), task) for task in ("group_activity", "scene")},
+        "confusion": {
+            collection: {
+                task: [[*case, n] for case, n in sorted(table.items())] for task, table in tally.confusions.items()
+            }
+            for collection, tally in tallies.items()
+        },
+    }
+    return weights, [fitted for fitted, _ in folds], report
+
+
+def save_folds(folder: Path, folds: list[Weights], fold_of: dict[ClipName, int]) -> None:
+    """Beside each fold's weights, a settings file for each clip that names the weights which never saw it."""
+    folder.mkdir(exist_ok=True)
+    for number, weights in enumerate(folds):
+        _write(folder / f"{number}.safetensors", encode_weights(weights))
+    for (collection, clip), number in fold_of.items():
+        _write(folder / f"{collection}-{clip}.toml", f'weights = "{number}.safetensors"\n'.encode())
+
+
+def _lessons_of(clip: Clip, views: range, unlabelled_kinds: Flags) -> list[Lesson]:
+    with threadpool_limits(1):
+        return [make_lesson(clip, view, unlabelled_kinds) for view in views]
+
+
+def _write(path: Path, content: bytes) -> None:
+    """All or nothing, because a running service may load it."""
+    partial = path.with_name(path.name + ".partial")
+    partial.write_bytes(content)
+    partial.replace(path)

@@ -1,0 +1,181 @@
+"""Scenes made up on the ground, for what the filmed clips lack: true speeds, long queues, many formations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.ndimage import gaussian_filter1d
+
+from edge.activity.motion import Vectors
+from edge.activity.words import ACTIONS, ACTIVITIES
+from edge.records import Flags, Floats
+from groupwatch_models.training.clips import Clip, Rows, allowing
+
+COLLECTION = "staged"
+FPS = 15.0
+FIRST_EXTRA_ID = 200_000_000  # above any id of a clip
+ON_FOOT = allowing(ACTIVITIES, "walking", "crossing")
+
+
+@dataclass(frozen=True, slots=True)
+class Party:
+    path: Vectors  # (frames, people), NaN while off stage
+    gaze: Vectors  # where each looks while standing; broadcasts to the path
+    activity: Flags  # (activities,) or (frames, activities)
+    together: Flags | bool = True  # (frames,) False while they are not yet, or no longer, a group
+
+
+def staged(number: int, rng: Generator) -> Clip:
+    """A lifted clip of one party, or of a meeting. The kinds of scene take turns."""
+    play, seconds = _PLAYS[number % len(_PLAYS)]
+    party = play(np.arange(round(seconds * FPS))[:, None] / FPS, rng)
+    scene = np.broadcast_to(party.activity, (len(party.path), len(ACTIVITIES)))
+    rows = _rows([party], 0, FPS, rng)
+    return Clip(COLLECTION, str(number), FPS, (0, 0), rows, np.concatenate((scene[:1], scene)))
+
+
+def with_passers_by(clip: Clip, rng: Generator) -> Clip:
+    """A lifted clip with a walkway beside it. The scene's label no longer holds, but each person's does."""
+    time = np.arange(clip.frames)[:, None] / clip.fps
+    along = np.exp(2j * np.pi * rng.random())
+    seen = clip.rows.ground / along
+    kerb = np.median(seen.real) + 1j * (np.quantile(seen.imag, 0.9) + rng.uniform(0.5, 2.5))
+    parties = []
+    for _ in range(1 + int((time[-1, 0] + 10) * rng.uniform(0.1, 0.9))):
+        walkers = rng.choice([1, 1, 1, 2, 2, 3])
+        gone = (time - rng.uniform(-5, time[-1, 0] + 5)) * rng.normal(1.3, 0.2)
+        lane = rng.choice([-1, 1]) * np.exp(0.08j * rng.normal())
+        path = (gone + _abreast(walkers, rng) + _drift((len(time), walkers), 0.08, 1.5 * clip.fps, rng)) * lane
+        path = np.where(np.abs(gone) < 10, (kerb + 1j * rng.uniform(0.5, 4) + path) * along, np.nan)
+        parties.append(Party(path, np.ones(1, complex), ON_FOOT))
+    return joined(clip, _rows(parties, FIRST_EXTRA_ID, clip.fps, rng))
+
+
+def joined(clip: Clip, strangers: Rows) -> Clip:
+    rows = Rows._make(map(np.concatenate, zip(clip.rows, strangers, strict=True)))
+    return replace(clip, rows=rows.take(np.argsort(rows.frame, kind="stable")), scene=np.ones_like(clip.scene))
+
+
+def _queue(time: Floats, rng: Generator) -> Party:
+    people = int(rng.integers(3, 13))
+    behind = np.cumsum(rng.uniform(0.55, 1.1, people)) * rng.uniform(0.85, 1.4)
+    served_at = rng.uniform(-5, 30)
+    along = 0.8 * _ramp(time - served_at - 0.5 * np.arange(people), 1.5) - behind
+    bend = rng.normal(0, 0.08)
+    path = (np.exp(1j * bend * along) - 1) / (1j * bend) + 1j * rng.normal(0, 0.15, people)
+    astray = rng.normal(0, 0.3, people) + (rng.random(people) < 0.15) * rng.normal(0, 1.5, people)
+    return Party(path, np.exp(1j * (bend * along + astray)), allowing(ACTIVITIES, "queuing"))
+
+
+def _waiting(time: Floats, rng: Generator) -> Party:
+    people = int(rng.integers(1, 8))
+    path = 1j * np.cumsum(rng.uniform(0.6, 1.4, people)) + rng.normal(0, rng.uniform(0.1, 0.5), people)
+    return Party(
+        path + np.zeros(time.shape, complex), np.exp(0.35j * rng.normal(size=people)), allowing(ACTIVITIES, "waiting")
+    )
+
+
+def _talking(time: Floats, rng: Generator) -> Party:
+    ring = _ring(int(rng.integers(2, 7)), rng)
+    return Party(ring + 0 * time, -ring * np.exp(0.2j * rng.normal(size=len(ring))), allowing(ACTIVITIES, "talking"))
+
+
+def _meeting(time: Floats, rng: Generator) -> Party:
+    """People come together from several sides, talk, and go their ways."""
+    people = rng.choice([2, 3, 3, 4, 4, 5, 6, 8])
+    ring = _ring(people, rng)
+    met, parted = rng.uniform(5, 8), time[-1, 0] - rng.uniform(4, 7)
+    coming = np.logaddexp(0, 3 * (met - 1 + rng.normal(0, 0.6, people) - time)) / 3
+    going = np.logaddexp(0, 3 * (time - parted - 0.5 - rng.normal(0, 0.4, people))) / 3
+    outward = ring / np.abs(ring) * np.exp(0.3j * rng.normal(size=(2, people))) * rng.normal(1.15, 0.15, people)
+    phase = np.digitize(time[:, 0], (met, parted))
+    phases = np.array([allowing(ACTIVITIES, name) for name in ("gathering", "talking", "dismissal")])
+    together = (time[:, 0] > met - 1.5) & (time[:, 0] < parted + 1.5)
+    return Party(ring + outward[0] * coming + outward[1] * going, -ring, phases[phase], together)
+
+
+def _walking(time: Floats, rng: Generator) -> Party:
+    people = int(rng.integers(1, 6))
+    places = _abreast(people, rng) * (1j * 1.6 if rng.random() < 0.25 else 1)
+    return _travelling(time, places, rng.uniform(0.8, 1.7), 0.15, "walking", rng)
+
+
+def _jogging(time: Floats, rng: Generator) -> Party:
+    people = int(rng.integers(1, 7))
+    places = 1.3 * _abreast(people, rng) + rng.normal(0, 0.15 * people, people)
+    return _travelling(time, places, rng.uniform(2.3, 3.4), 0.1, "jogging", rng)
+
+
+def _chasing(time: Floats, rng: Generator) -> Party:
+    people = rng.choice([2, 2, 3, 4])
+    places = -np.cumsum(rng.uniform(1.5, 4.5, people)) + 0.3j * rng.normal(size=people)
+    return _travelling(time, places, rng.uniform(3.0, 5.0), 0.35, "chasing", rng)
+
+
+def _dancing(time: Floats, rng: Generator) -> Party:
+    people = int(rng.integers(2, 8))
+    places = 1.6 * _abreast(people, rng) + rng.normal(0, 0.6, people)
+    steps = _drift((len(time), 1), rng.uniform(0.15, 0.35), rng.uniform(0.25, 0.5) * FPS, rng)
+    own = _drift((len(time), people), rng.uniform(0.08, 0.2), 0.3 * FPS, rng)
+    return Party(places + steps + own, 1 + _drift(own.shape, 0.6, 0.6 * FPS, rng), allowing(ACTIVITIES, "dancing"))
+
+
+def _travelling(time: Floats, places: Vectors, speed: float, turning: float, activity: str, rng: Generator) -> Party:
+    """Everyone follows one winding route, `places` ahead of (real) and beside (imaginary) the party's point on it."""
+    route = np.cumsum(np.exp(1j * _drift((2000,), turning, 80, rng).real)) * 0.05
+    loose = places + _drift((len(time), len(places)), 0.08 * speed, 1.5 * FPS, rng)
+    path = np.interp(30 + speed * time + loose.real, 0.05 * np.arange(len(route)), route) + 1j * loose.imag
+    return Party(path, np.ones(1, complex), allowing(ACTIVITIES, activity))
+
+
+_PLAYS: tuple[tuple[Callable[[Floats, Generator], Party], float], ...] = (
+    (_queue, 12),
+    (_waiting, 10),
+    (_talking, 10),
+    (_meeting, 20),
+    (_walking, 8),
+    (_jogging, 6),
+    (_chasing, 5),
+    (_dancing, 10),
+)
+
+
+def _rows(parties: list[Party], first_id: int, fps: float, rng: Generator) -> Rows:
+    parts = []
+    for party in parties:
+        frames, people = party.path.shape
+        velocity = np.diff(party.path, axis=0, prepend=2 * party.path[:1] - party.path[1:2]) * fps
+        frame, member = np.nonzero(np.isfinite(velocity))
+        path = party.path + _drift(party.path.shape, 0.04, fps, rng)
+        activity = np.broadcast_to(party.activity, (frames, len(ACTIVITIES)))[frame]
+        speed, dancing = np.abs(velocity[frame, member]), activity[:, ACTIVITIES.index("dancing")]
+        gaze = np.broadcast_to(party.gaze, path.shape) * np.exp(1j * _drift(path.shape, 0.2, fps, rng).real)
+        looking = np.where((speed > 0.5) & ~dancing, velocity[frame, member], gaze[frame, member])
+        action = (np.digitize(speed, (0.4, 2.1))[:, None] == np.arange(len(ACTIONS))) | dancing[:, None]
+        group = first_id + np.where(np.broadcast_to(party.together, frames)[frame], 0, member)
+        boxes, facing = np.zeros((len(frame), 4)), np.degrees(np.angle(looking))
+        parts.append(Rows(frame + 1, first_id + member, boxes, facing, path[frame, member], group, action, activity))
+        first_id += people
+    return Rows._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _ring(people: int, rng: Generator) -> Vectors:
+    angles = 2 * np.pi * (np.arange(people) + rng.normal(0, 0.12, people)) / people
+    radius = (0.3 + 0.11 * people) * rng.uniform(0.85, 1.4) * rng.uniform(0.85, 1.15, people)
+    return np.asarray(radius * np.exp(1j * angles))
+
+
+def _abreast(people: int, rng: Generator) -> Vectors:
+    return 1j * np.cumsum(rng.uniform(0.55, 0.9, people)) + rng.normal(0, 0.2, people)
+
+
+def _ramp(time: Floats, seconds: float) -> Floats:
+    return np.clip(time / seconds, 0, 1)
+
+
+def _drift(shape: tuple[int, ...], size: float, steps: float, rng: Generator) -> Vectors:
+    """Smooth noise of about this size in each direction, which changes over so many steps."""
+    noise = rng.normal(size=shape) + 1j * rng.normal(size=shape)
+    smooth: Vectors = gaussian_filter1d(noise, steps, axis=0, mode="wrap") * size * np.sqrt(3.5 * steps)
+    return smooth

@@ -1,0 +1,72 @@
+"""Shows each clip in many ways, so that the model learns what people do and not how they were filmed."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.ndimage import gaussian_filter1d
+
+from groupwatch_models.training import cameras, staging
+from groupwatch_models.training.clips import Clip
+
+LONGEST_EXCERPT_S = 60.0
+
+
+def vary(clip: Clip, rng: Generator) -> Clip:
+    """An excerpt at another pace, through its own camera or a virtual one, perhaps in other company."""
+    clip = replace(clip, fps=clip.fps * rng.uniform(0.87, 1.15))
+    surveyed = not np.isnan(clip.rows.ground).any()
+    excerpt = _excerpt(clip, rng)
+    if surveyed and clip.scene.all():
+        excerpt = _crowded(excerpt, _excerpt(clip, rng)) if rng.random() < 0.5 else _thinned(excerpt, rng)
+    if not len(excerpt.rows.frame):
+        return excerpt
+    if surveyed or rng.random() < 0.4:
+        on_ground = excerpt if clip.collection == staging.COLLECTION else cameras.lifted(excerpt)
+        camera = cameras.aim(on_ground.rows.ground, rng)
+        if not clip.scene.all() and rng.random() < 0.4:
+            on_ground = staging.with_passers_by(on_ground, rng)
+        excerpt = cameras.filmed(on_ground, camera, rng)
+    if rng.random() < 0.3:
+        excerpt = _handheld(excerpt, rng)
+    return _mirrored(excerpt) if rng.random() < 0.5 else excerpt
+
+
+def _excerpt(clip: Clip, rng: Generator) -> Clip:
+    """Starts anywhere in the first quarter or, in a long clip, anywhere at all: new tracks must be understood too."""
+    length = round(LONGEST_EXCERPT_S * clip.fps)
+    skipped = int(rng.integers(max(clip.frames // 4, clip.frames - length) + 1))
+    rows = clip.rows.take((clip.rows.frame > skipped) & (clip.rows.frame <= skipped + length))
+    scene = clip.scene[skipped : skipped + length + 1]
+    pairs = {frame: clip.pairs[frame + skipped] for frame in range(len(scene)) if frame + skipped in clip.pairs}
+    return replace(clip, rows=rows._replace(frame=rows.frame - skipped), scene=scene, pairs=pairs)
+
+
+def _crowded(clip: Clip, other: Clip) -> Clip:
+    """Two excerpts at once."""
+    rows, offset = other.rows.take(other.rows.frame <= clip.frames), staging.FIRST_EXTRA_ID
+    strangers = rows._replace(person=rows.person + offset, group=np.where(rows.group < 0, -1, rows.group + offset))
+    together = staging.joined(clip, strangers)
+    return together if len(together.rows.frame) < 30 * clip.frames else clip
+
+
+def _thinned(clip: Clip, rng: Generator) -> Clip:
+    groups, group = np.unique(clip.rows.group, return_inverse=True)
+    return replace(clip, rows=clip.rows.take((rng.random(len(groups)) < rng.uniform(0.3, 1.2))[group]))
+
+
+def _handheld(clip: Clip, rng: Generator) -> Clip:
+    """Shake, and a slow sway."""
+    shift = np.zeros((clip.frames + 1, 2))
+    for seconds, share in ((0.25, 0.004), (1.5, 0.015)):
+        frames = seconds * clip.fps
+        noise = gaussian_filter1d(rng.normal(size=shift.shape), frames, axis=0, mode="wrap") * np.sqrt(3.5 * frames)
+        shift += noise * share * rng.random() * clip.size[0] * np.array([1.0, 0.6])
+    boxes = clip.rows.boxes + np.pad(shift[clip.rows.frame], ((0, 0), (0, 2)))
+    return replace(clip, rows=clip.rows._replace(boxes=boxes))
+
+
+def _mirrored(clip: Clip) -> Clip:
+    boxes = clip.rows.boxes.copy()
+    boxes[:, 0] = clip.size[0] - boxes[:, 0] - boxes[:, 2]
+    return replace(clip, rows=clip.rows._replace(boxes=boxes, facing=180 - clip.rows.facing))
