@@ -9,8 +9,8 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-INPUT = "pictures"
-OUTPUT = "result"
+INPUT = "groupwatch_pictures"
+OUTPUT = "groupwatch_result"
 OPSET = 17  # the first with LayerNormalization; written out in steps, it overflows FP16
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_SPREAD = (58.395, 57.12, 57.375)

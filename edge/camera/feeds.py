@@ -1,0 +1,118 @@
+"""Decodes in a thread of its own. Cameras keep only their newest frame; files wait for the reader."""
+
+import queue
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+
+from edge.camera.address import Address
+from edge.camera.ffmpeg import Recording
+from edge.camera.link import SILENCE_S, CameraError
+from edge.records import Frame, Picture
+
+READ_AHEAD = 3
+RETRY_S = (0.25, 2.0)  # the first and the longest pause
+
+
+class Source(ABC):
+    """Starts with the first `read`, so nothing is missed while the networks load."""
+
+    def __init__(self, live: bool, fps: float | None, frames: int | None) -> None:
+        self.live, self.fps, self.frames = live, fps, frames
+        self._waiting: queue.Queue[Frame | None] = queue.Queue(1 if live else READ_AHEAD)
+        self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
+        self._closed = self._ended = False
+        self._failure: Exception | None = None
+
+    def read(self, timeout_s: float) -> Frame | None:
+        if self._thread.ident is None:
+            self._thread.start()
+        if self._ended and self._waiting.empty():
+            if self._failure:
+                raise self._failure
+            return None
+        try:
+            return self._waiting.get(timeout=timeout_s)
+        except queue.Empty:
+            return None
+
+    @property
+    def finished(self) -> bool:
+        return self._ended and self._waiting.empty() and self._failure is None
+
+    @property
+    def problem(self) -> str | None:
+        """Why no pictures come."""
+        return None
+
+    def close(self) -> None:
+        self._closed = True
+        with suppress(queue.Empty):
+            self._waiting.get_nowait()  # frees a file that waits for room
+        if self._thread.is_alive():
+            self._thread.join(0.5)  # one that is stuck on a silent camera ends at its own time-out
+
+    @abstractmethod
+    def _frames(self) -> Generator[Frame, None, None]: ...
+
+    def _run(self) -> None:
+        try:
+            with closing(self._frames()) as frames:
+                for frame in frames:
+                    if self._closed:
+                        break
+                    if self.live:
+                        with suppress(queue.Empty):
+                            self._waiting.get_nowait()
+                    self._waiting.put(frame)
+        except Exception as error:
+            self._failure = error
+        self._ended = True
+        self._wake_reader()
+
+    def _wake_reader(self) -> None:
+        with suppress(queue.Full):
+            self._waiting.put_nowait(None)
+
+
+class VideoFile(Source):
+    def __init__(self, recording: Recording, live: bool) -> None:
+        super().__init__(live, recording.fps, recording.frames)
+        self._recording = recording
+
+    def _frames(self) -> Generator[Frame, None, None]:
+        for number, (moment, picture) in enumerate(self._recording.pictures(paced=self.live), 1):
+            yield Frame(number, moment, time.monotonic(), picture)
+
+
+class Camera(Source):
+    def __init__(self, address: Address, connect: Callable[[], Generator[Picture, None, None]]) -> None:
+        super().__init__(live=True, fps=None, frames=None)
+        self._address, self._connect = address, connect
+        self._cause: str | None = None
+        self._heard: float | None = None
+
+    @property
+    def problem(self) -> str | None:
+        silent = self._heard is not None and time.monotonic() - self._heard > SILENCE_S
+        cause = self._cause or ("no pictures come" if silent else None)
+        return cause and f"{self._address.name}: {cause}"
+
+    def _frames(self) -> Generator[Frame, None, None]:
+        self._heard = start = time.monotonic()
+        number, pause = 0, RETRY_S[0]
+        while not self._closed:
+            try:
+                with closing(self._connect()) as pictures:
+                    for picture in pictures:
+                        self._heard, self._cause = time.monotonic(), None
+                        number, pause = number + 1, RETRY_S[0]
+                        yield Frame(number, self._heard - start, self._heard, picture)
+                self._cause = "the stream ended"
+            except CameraError as error:
+                self._cause = self._address.scrub(str(error))
+            self._wake_reader()  # on Python 3.10 its time-out follows the wall clock, which may have stepped back
+            time.sleep(pause)
+            pause = min(2 * pause, RETRY_S[1])

@@ -1,0 +1,155 @@
+"""The TensorRT back end, through pycuda.
+
+TensorRT reports most failures as a return value, and gives the reason only to its logger.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from edge.errors import GroupwatchError
+from edge.perception.session import Batch, Network, Result, Shape
+
+try:
+    import pycuda.driver as cuda
+    import tensorrt as trt
+except ImportError as error:
+    raise GroupwatchError(
+        f"TensorRT cannot be used: {error}. Install pycuda beside JetPack's tensorrt, "
+        'or set backend = "onnxruntime" under [networks] to run on the CPU'
+    ) from error
+
+WORKSPACE_BYTES = 1 << 30  # the default is all of it, which on a Jetson is the system's memory
+
+Outcome = TypeVar("Outcome")
+
+
+class UnusableEngineError(GroupwatchError):
+    pass
+
+
+class _Logger(trt.ILogger):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.errors: deque[str] = deque(maxlen=3)
+
+    def log(self, severity: Any, msg: str) -> None:
+        if severity in (trt.ILogger.Severity.INTERNAL_ERROR, trt.ILogger.Severity.ERROR):
+            self.errors.append(" ".join(msg.split()))
+
+
+_logger = _Logger()
+
+
+def _must(outcome: Outcome | None, doing: str, failure: type[GroupwatchError] = GroupwatchError) -> Outcome:
+    reason = "; ".join(_logger.errors) or "it gave no reason"
+    _logger.errors.clear()
+    if outcome is None or outcome is False:
+        raise failure(f"TensorRT could not {doing}: {reason}")
+    return outcome
+
+
+@contextmanager
+def _cuda_errors() -> Iterator[None]:
+    try:
+        yield
+    except cuda.Error as error:
+        raise GroupwatchError(f"the GPU failed: {error}") from error
+
+
+@cache
+def _device() -> Any:
+    with _cuda_errors():
+        cuda.init()
+        return cuda.Device(0)
+
+
+@contextmanager
+def _context() -> Iterator[None]:
+    """The primary context, which TensorRT shares. One that is left pushed aborts the process at exit."""
+    with _cuda_errors():
+        context = _device().retain_primary_context()
+        context.push()
+        try:
+            yield
+        finally:
+            context.pop()
+
+
+def platform() -> str:
+    """An engine runs only where this is the same."""
+    major, minor = _device().compute_capability()
+    return f"TensorRT {trt.__version__} on {_device().name()} (compute capability {major}.{minor})"
+
+
+def build(network: Network, half: bool) -> bytes:
+    with _context():
+        builder = trt.Builder(_logger)
+        definition, config = builder.create_network(0), builder.create_builder_config()
+        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
+        model = network.path.read_bytes()
+        if half and hasattr(trt.BuilderFlag, "FP16"):
+            config.set_flag(trt.BuilderFlag.FP16)
+        elif half:  # from TensorRT 11 the file's own types decide
+            from groupwatch_models.builders.half import to_half
+
+            model = to_half(model)
+        parser = trt.OnnxParser(definition, _logger)
+        if not parser.parse(model):
+            raise GroupwatchError(f"TensorRT could not read {network.path}: {parser.get_error(0)}")
+        if network.smallest != network.largest:
+            profile = builder.create_optimization_profile()
+            profile.set_shape(definition.get_input(0).name, network.smallest, network.usual, network.largest)
+            config.add_optimization_profile(profile)
+        return bytes(_must(builder.build_serialized_network(definition, config), f"build {network.path.name}"))
+
+
+class GpuSession:
+    """Buffers are made once, pinned and at the largest shape. The wait for the stream lets other threads run."""
+
+    def __init__(self, network: Network, plan: bytes) -> None:
+        self._keep_context_alive = _device().retain_primary_context()
+        with _context():
+            self._runtime = trt.Runtime(_logger)
+            self._engine = _must(self._runtime.deserialize_cuda_engine(plan), "load the engine", UnusableEngineError)
+            self._execution = _must(self._engine.create_execution_context(), "find memory for the engine")
+            names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
+            by_mode = {self._engine.get_tensor_mode(name): name for name in names}
+            self._input, self._output = by_mode[trt.TensorIOMode.INPUT], by_mode[trt.TensorIOMode.OUTPUT]
+            self._stream = cuda.Stream()
+            result_shape = self._set_shape(network.largest)
+            self._batch = cuda.pagelocked_empty(math.prod(network.largest), np.uint8)
+            self._result = cuda.pagelocked_empty(math.prod(result_shape), np.float32)
+            self._on_device = [cuda.mem_alloc(host.nbytes) for host in (self._batch, self._result)]
+            for name, memory in zip((self._input, self._output), self._on_device, strict=True):
+                _must(self._execution.set_tensor_address(name, int(memory)), f"place {name}")
+
+    def batch(self, shape: Shape) -> Batch:
+        return np.asarray(self._batch[: math.prod(shape)].reshape(shape))
+
+    def run(self, batch: Batch) -> Result:
+        with _context():
+            result_shape = self._set_shape(batch.shape)
+            result: Result = self._result[: math.prod(result_shape)].reshape(result_shape)
+            cuda.memcpy_htod_async(self._on_device[0], batch, self._stream)
+            _must(self._execution.execute_async_v3(self._stream.handle), "run the engine")
+            cuda.memcpy_dtoh_async(result, self._on_device[1], self._stream)
+            self._stream.synchronize()
+        return result
+
+    def close(self) -> None:
+        with _context():
+            del self._execution, self._engine, self._runtime
+            for memory in self._on_device:
+                memory.free()
+            del self._batch, self._result, self._stream
+
+    def _set_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        if tuple(self._execution.get_tensor_shape(self._input)) != shape:
+            _must(self._execution.set_input_shape(self._input, shape), f"take an input of {shape}")
+        return tuple(self._execution.get_tensor_shape(self._output))

@@ -1,0 +1,127 @@
+"""Detections for every frame, from a detector that sees only some of them.
+
+The networks run beside the frame loop, and optical flow carries their last answer from frame to frame. Live, a late
+answer is carried to the present first. Otherwise the loop waits for each, so a file always gives the same result.
+"""
+
+import time
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from edge.errors import GroupwatchError
+from edge.perception import backends, flow
+from edge.perception.camera_motion import CameraMotion
+from edge.perception.geometry import size_of
+from edge.perception.inspector import LIKELY, Question
+from edge.perception.schedule import SHED_STEPS, Schedule
+from edge.perception.worker import Worker
+from edge.records import Detections, Floats, Frame
+from edge.settings.networks import Networks
+
+HUNG_S = 20.0
+LONGEST_GAP_S = 1.5  # flow cannot bridge more
+MOST_HOPS = 8  # in carrying a late answer to the present
+
+
+@dataclass(slots=True)
+class _Pending:
+    answer: Future[Detections]
+    frame_time: float
+    asked_at: float  # on the monotonic clock
+    path: list[flow.Sketch]  # from the frame in question onward
+
+
+class Perceiver:
+    def __init__(self, worker: Worker, schedule: Schedule, backend: str, live: bool) -> None:
+        self._worker, self._schedule, self.backend, self._live = worker, schedule, backend, live
+        self._pending: _Pending | None = None
+        self._answer: Detections | None = None
+        self._boxes: Floats = np.empty((0, 4))  # the answer's, carried to the last frame
+        self._camera = CameraMotion()
+        self._sketch: flow.Sketch | None = None
+        self._time = self._answered_for = 0.0
+
+    def perceive(self, frame: Frame) -> Detections:
+        """Raises when the networks fail or hang, so that neither looks like an empty scene."""
+        sketch, step = flow.sketch(frame.picture), frame.time - self._time
+        self._time, fresh = frame.time, True
+        if not self._sketch or not self._answer or self._answer.size != size_of(frame.picture) or step > LONGEST_GAP_S:
+            self._camera = CameraMotion()
+            self._take(self._ask(frame, sketch, expected=None), sketch)
+        else:
+            if self._pending and self._pending.answer.done():
+                self._take(self._pending, sketch)
+            else:
+                self._boxes, fresh = flow.carry(self._sketch, sketch, self._boxes), False
+            if self._pending:
+                self._keep_waiting(self._pending, sketch)
+            elif self._schedule.due(sketch, frame.time, step, bool((self._answer.scores >= LIKELY).any())):
+                pending = self._ask(frame, sketch, self._boxes)
+                if not self._live:
+                    self._take(pending, sketch)
+                    fresh = True
+        self._sketch = sketch
+        return self._present(sketch, fresh)
+
+    def shed(self, level: int) -> None:
+        """Gives up the first `level` of SHED_STEPS. 0 restores everything."""
+        self._schedule.shed = min(level, len(SHED_STEPS))
+
+    @property
+    def detection_age_s(self) -> float:
+        return self._time - self._answered_for
+
+    @property
+    def detector_fps(self) -> float:
+        return self._schedule.detector_fps
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _ask(self, frame: Frame, sketch: flow.Sketch, expected: Floats | None) -> _Pending:
+        answer = self._worker.ask(Question(frame, expected, self._schedule.pose_rate, self._schedule.shrink))
+        self._schedule.asked(sketch, frame.time)
+        self._pending = _Pending(answer, frame.time, time.monotonic(), [sketch])
+        return self._pending
+
+    def _keep_waiting(self, pending: _Pending, sketch: flow.Sketch) -> None:
+        _check_alive(pending)
+        if len(pending.path) == MOST_HOPS:
+            del pending.path[1::2]
+        pending.path.append(sketch)
+
+    def _take(self, pending: _Pending, present: flow.Sketch) -> None:
+        while not wait([pending.answer], timeout=0.5).done:
+            _check_alive(pending)
+        self._answer = pending.answer.result()
+        self._pending, self._answered_for, self._boxes = None, pending.frame_time, self._answer.boxes
+        self._schedule.answered(self._time)
+        if present is not pending.path[0]:
+            for before, after in pairwise([*pending.path, present]):
+                self._boxes = flow.carry(before, after, self._boxes)
+
+    def _present(self, sketch: flow.Sketch, fresh: bool) -> Detections:
+        answer, held = self._answer, ~np.isnan(self._boxes[:, 0])
+        assert answer and answer.appearance is not None and answer.lifeless is not None
+        boxes = self._boxes[held]
+        motion = self._camera.step(sketch, self._time, boxes)
+        columns = answer.scores[held], answer.facing[held], answer.appearance[held], answer.lifeless[held]
+        return Detections(answer.size, boxes, *columns, motion, fresh)
+
+
+def open_perceiver(settings: Networks, live: bool) -> Perceiver:
+    """Fetches the networks and builds their engines first, where that has not been done."""
+    cv2.setNumThreads(1)  # its jobs here are too small to share out, and the networks need the cores
+    plan = backends.plan(settings, live)
+    worker = Worker(partial(backends.open_inspector, plan))
+    return Perceiver(worker, Schedule(plan.detector_rate, plan.pose_rate), plan.backend, live)
+
+
+def _check_alive(pending: _Pending) -> None:
+    if time.monotonic() - pending.asked_at > HUNG_S:
+        raise GroupwatchError(f"the networks have not answered for {HUNG_S:g} s")
