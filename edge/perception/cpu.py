@@ -15,7 +15,6 @@ class CpuSession:
         options.intra_op_num_threads = threads
         options.log_severity_level = 4  # errors come as exceptions
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to others between runs
-        options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 sums overflow on CPUs without VNNI
         try:
             self._session = onnxruntime.InferenceSession(str(network.path), options, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors have no closer common base

@@ -17,7 +17,7 @@ import msgspec
 
 from groupwatch_models.downloads import ORIGINALS, Original, download
 
-RECIPE = 1  # rises whenever a builder's output changes
+RECIPE = 2  # rises whenever a builder's output changes
 
 log = logging.getLogger(__name__)
 

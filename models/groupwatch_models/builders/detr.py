@@ -20,6 +20,7 @@ BACKBONE = "model.backbone.conv_encoder.model"
 BLOCKS_PER_STAGE = (3, 4, 6, 3)
 LAYERS, WIDTH, HEADS, QUERIES = 6, 256, 8, 100
 PERSON = 1
+LARGEST_WEIGHT = 64  # with 127, sums of two products overflow 16 bits on x86 CPUs without VNNI
 ACTIVATION = "activation:"  # starts the name of each tensor that needs a range for INT8
 
 
@@ -34,7 +35,7 @@ def build(weights: Weights, ranges: Ranges | None = None) -> onnx.ModelProto:
 
 def _to_int8(weight: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     """Whole numbers, and a scale for each output channel."""
-    scale = np.maximum(np.abs(weight).reshape(len(weight), -1).max(1), 1e-6) / np.float32(127)
+    scale = np.maximum(np.abs(weight).reshape(len(weight), -1).max(1), 1e-6) / np.float32(LARGEST_WEIGHT)
     return np.rint(weight.T / scale).T.astype(np.int8), scale
 
 
