@@ -1,0 +1,142 @@
+"""The settings file as a whole."""
+
+import difflib
+import re
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from edge.errors import SettingsError
+from edge.settings.delivery import Broker, Budgets, HomeAssistant, Metrics, Snapshots
+from edge.settings.networks import Networks
+from edge.settings.optics import Optics
+from edge.settings.section import Section
+from edge.settings.site import DEFAULT_RULES, Area, Line, Rule, Zone
+from edge.settings.video import Video
+
+LONGEST_NAME = 100
+MOST_NAMES = 200  # zones, lines, masks or rules
+NAMED_TABLES: dict[str, type[Section]] = {"zones": Zone, "lines": Line, "masks": Area, "rules": Rule}
+
+Table = TypeVar("Table")
+
+
+class Settings(Section, frozen=True):
+    camera: str = msgspec.field(default_factory=socket.gethostname)
+    source: str | None = None
+    state_dir: Path | None = None
+    record_dir: Path | None = None
+    weights: Path | None = None  # None: the shipped ones
+    optics: Optics = Optics()
+    video: Video = Video()
+    networks: Networks = Networks()
+    broker: Broker = Broker()
+    budgets: Budgets = Budgets()
+    home_assistant: HomeAssistant = HomeAssistant()
+    snapshots: Snapshots = Snapshots()
+    metrics: Metrics = Metrics()
+    zones: dict[str, Zone] = msgspec.field(default_factory=dict)
+    lines: dict[str, Line] = msgspec.field(default_factory=dict)
+    masks: dict[str, Area] = msgspec.field(default_factory=dict)
+    rules: dict[str, Rule] = msgspec.field(default_factory=lambda: dict(DEFAULT_RULES))
+
+    def __post_init__(self) -> None:
+        for name in (self.camera, *self.zones, *self.lines, *self.masks, *self.rules):
+            check_name(name)
+        for name, rule in self.rules.items():
+            if rule.zone is not None and rule.zone not in self.zones:
+                raise ValueError(f"rules.{name}: there is no zone {rule.zone!r}{_hint(rule.zone, list(self.zones))}")
+            if rule.activity == "road_crossing" and not any(zone.road for zone in self.zones.values()):
+                raise ValueError(f"rules.{name}: road_crossing needs a zone with road = true")
+
+
+def check_name(name: str) -> str:
+    if not (name.strip() and len(name) <= LONGEST_NAME and name.isprintable()):
+        raise ValueError(f"the name {name[:LONGEST_NAME]!r} must have 1 to {LONGEST_NAME} printable characters")
+    return name
+
+
+def load_settings(path: Path | None, flags: Mapping[str, object] = {}) -> Settings:
+    """`flags` maps keys such as "broker.url" to values that win over the file's. Paths start at the file's folder."""
+    try:
+        written = msgspec.toml.decode(path.read_text(encoding="utf-8-sig")) if path else {}
+        tree = _tidy(written, msgspec.inspect.type_info(Settings), "", path.absolute().parent if path else Path())
+        for dotted, value in flags.items():
+            table, _, key = dotted.rpartition(".")
+            (tree.setdefault(table, {}) if table else tree)[key] = value
+        return _convert(_with_named_tables(tree), Settings, "")
+    except OSError as error:
+        raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, msgspec.DecodeError) as error:
+        raise SettingsError(f"{path}: {error}" if path else str(error)) from None
+
+
+def _tidy(value: Any, kind: msgspec.inspect.Type, where: str, folder: Path) -> Any:
+    """Spells keys and fixed words as the types do, and names what is misspelt."""
+    match kind, value:
+        case msgspec.inspect.UnionType(), _:
+            return _tidy(value, kind.types[0], where, folder)
+        case msgspec.inspect.StructType(), dict():
+            fields = {field.name: field.type for field in kind.fields}
+            tidy = {}
+            for written, inner in value.items():
+                key = written.lower().replace("-", "_")
+                if key not in fields:
+                    raise ValueError(f"unknown key {where + written!r}{_hint(key, list(fields))}")
+                if key in tidy:
+                    raise ValueError(f"{where}{key} is set twice")
+                tidy[key] = _tidy(inner, fields[key], f"{where}{key}.", folder)
+            return tidy
+        case msgspec.inspect.DictType(), dict():
+            if len(value) > MOST_NAMES:
+                raise ValueError(f"{len(value)} {where[:-1]} are more than the limit of {MOST_NAMES}")
+            return {name: _tidy(inner, kind.value_type, f"{where}{name}.", folder) for name, inner in value.items()}
+        case msgspec.inspect.StructType() | msgspec.inspect.DictType(), _:
+            raise ValueError(f"{where[:-1]} must be a table, as in [{_example(kind, where)}]")
+        case msgspec.inspect.TupleType(), list() if len(value) == len(kind.item_types):
+            return [_tidy(inner, item, where, folder) for inner, item in zip(value, kind.item_types, strict=True)]
+        case msgspec.inspect.LiteralType(), _:
+            words = {str(word).lower(): word for word in kind.values}
+            if (word := str(value).strip().lower()) not in words:
+                raise ValueError(f"{where[:-1]} cannot be {value!r}{_hint(word, list(words))}")
+            return words[word]
+        case msgspec.inspect.TimeType(), str() if re.fullmatch(r"\d\d?:\d\d", value):
+            return f"{value:0>5}:00".replace("24:00:00", "00:00:00")
+        case msgspec.inspect.CustomType(), str():  # a Path
+            return folder / Path(value).expanduser()
+    return value
+
+
+def _with_named_tables(tree: dict[str, Any]) -> dict[str, Any]:
+    """Converts zones, lines, masks and rules one by one, because msgspec's errors leave a table's name out."""
+    defaults = {name: msgspec.to_builtins(rule) for name, rule in DEFAULT_RULES.items()}
+    rules = {name: defaults.get(name, {}) | rule for name, rule in (defaults | tree.get("rules", {})).items()}
+    tree = tree | {"rules": rules}
+    for key, kind in NAMED_TABLES.items():
+        tree[key] = {name: _convert(table, kind, f"{key}.{name}") for name, table in tree.get(key, {}).items()}
+    tree["rules"] = {name: rule for name, rule in tree["rules"].items() if rule.enabled}
+    return tree
+
+
+def _convert(table: object, kind: type[Table], where: str) -> Table:
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        problem, _, inner = str(error).partition(" - at `$")
+        place = (where + inner.rstrip("`")).lstrip(".")
+        raise ValueError(f"{place}: {problem}" if place else problem) from None
+
+
+def _example(kind: msgspec.inspect.Type, where: str) -> str:
+    return where + "name" if isinstance(kind, msgspec.inspect.DictType) else where[:-1]
+
+
+def _hint(word: str, known: list[str]) -> str:
+    if near := difflib.get_close_matches(word, known, n=1):
+        return f"; did you mean {near[0]!r}?"
+    return f"; choose from {', '.join(known)}" if known else ""

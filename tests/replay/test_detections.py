@@ -1,0 +1,79 @@
+import re
+
+import numpy as np
+import pytest
+
+from edge.errors import GroupwatchError
+from edge.replay.detections import DetectionFile
+
+HEADER = "frame,x,y,w,h,score,facing"
+ROWS = ["1,10.5,20,30,80,0.9,90", "1,200,20,30,80,0.8,", "3,12,21,30,80,0.7,-90"]
+CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "d.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        frames = DetectionFile(tmp_path / "d.csv", (640, 480))
+        return {n: np.nan_to_num(np.c_[d.boxes, d.scores, d.facing], nan=-1).tolist() for n, d in frames}
+
+    return read
+
+
+def test_a_frame_without_rows_has_nobody(read):
+    assert read(CLEAN) == {
+        1: [[10.5, 20, 30, 80, 0.9, 90], [200, 20, 30, 80, 0.8, -1]],
+        2: [],
+        3: [[12, 21, 30, 80, 0.7, 270]],
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "\n" + CLEAN.replace("\n", "\n \n,,,,,,\n"),
+        CLEAN.upper(),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "\n".join([HEADER, *reversed(ROWS)]),
+        "\n".join(",".join(reversed(line.split(","))) for line in CLEAN.splitlines()),
+        "\n".join(",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),
+        "\n".join(f'{line},"a, note"' for line in CLEAN.splitlines()),
+    ],
+)
+def test_other_ways_of_saving_give_the_same_detections(read, text):
+    assert read(text) == read(CLEAN)
+
+
+def test_motchallenge(read):
+    assert read("2,-1,10,20,30,80,0.9,-1,-1,-1\n") == {1: [], 2: [[10, 20, 30, 80, 0.9, -1]]}
+
+
+@pytest.mark.parametrize("text", ["", HEADER])
+def test_no_rows_are_no_frames(read, text):
+    assert read(text) == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("frame,x,y,w,h\n1,1,1,1,1", "no column 'score'"),
+        ("frame,x,x,y,w,h,score\n1,1,1,1,1,1,1", "more than one column 'x'"),
+        (f"{CLEAN}\n4,ten,1,1,1,1,1", "line 6: x is 'ten'"),
+        (f"{CLEAN}4,10,5,20,30,80,0,9,90", "line 5: 9 values where the first line has 7"),
+        (f"{CLEAN}4,10,20", "line 5: 3 values"),
+        (f"{CLEAN}0,1,1,1,1,1,1", "line 5: frame is 0"),
+        (f"{CLEAN}1798880000,1,1,1,1,1,1", "from 1 to 20,000,000"),
+        (f"{CLEAN}4,1,1,1,1,93,1", "scores run from 0 to 1"),
+        ("1,10,20,30,80,0.9", "no column 'score'"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_mistake_is_named(read, text, cause):
+    with pytest.raises(GroupwatchError, match=re.escape(cause)):
+        read(text)
