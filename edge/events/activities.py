@@ -1,0 +1,108 @@
+"""Turns wavering sightings into episodes with one start and one end.
+
+An episode belongs to people, not to a group id, so it outlives a regrouping. It starts when enough evidence has added
+up, and ends after a long silence.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from edge.events.records import Event, EventType, Interruption, Sighting
+
+# Each second of a sighting adds its confidence less DOUBT to the evidence; each second without one takes FADE away.
+DOUBT = 0.4
+FADE = 0.5
+ENOUGH = 0.6
+ENDED_S = 6.0
+LONGEST_STEP_S = 1.0  # a gap between frames is no evidence
+
+
+@dataclass(slots=True, eq=False)
+class Episode:
+    since: float
+    seen: float
+    latest: Sighting
+    people: dict[int, float]  # who took part lately, and when last
+    evidence: float = 0
+    number: int | None = None  # None until started
+
+
+class ActivityWatch:
+    def __init__(self, numbers: Iterator[int]) -> None:
+        self._numbers = numbers
+        self._episodes: list[Episode] = []  # those that have started come first
+        self._time = 0.0
+
+    @property
+    def ongoing(self) -> list[Episode]:
+        return [episode for episode in self._episodes if episode.number is not None]
+
+    def step(self, time: float, sightings: Sequence[Sighting]) -> list[Event]:
+        elapsed, self._time = min(time - self._time, LONGEST_STEP_S), time
+        shares = self._share_out(time, sightings)
+        events, kept = [], []
+        for episode in self._episodes:
+            if episode in shares:
+                episode.seen, episode.latest = time, _joined(shares[episode])
+                episode.people = {person: seen for person, seen in episode.people.items() if time - seen <= ENDED_S}
+                episode.people.update(dict.fromkeys(episode.latest.members, time))
+            if episode.number is None:
+                episode.evidence += elapsed * (episode.latest.confidence - DOUBT if episode in shares else -FADE)
+                if episode.evidence >= ENOUGH:
+                    episode.number = next(self._numbers)
+                    events.append(_event("activity.started", episode))
+                if episode.evidence > 0:
+                    kept.append(episode)
+            elif time - episode.seen > ENDED_S:
+                events.append(_event("activity.ended", episode))
+            else:
+                kept.append(episode)
+        self._episodes = sorted(kept, key=lambda episode: episode.number is None)
+        return events
+
+    def interrupt(self, reason: Interruption) -> list[Event]:
+        events = [_event("activity.ended", episode, reason) for episode in self.ongoing]
+        self._episodes = []
+        return events
+
+    def _share_out(self, time: float, sightings: Sequence[Sighting]) -> dict[Episode, list[Sighting]]:
+        """Gives each sighting to the oldest episode of its activity that has one of its people, or to a new one."""
+        rank_of = {
+            (episode.latest.activity, person): rank
+            for rank, episode in reversed(list(enumerate(self._episodes)))
+            for person in episode.people
+        }
+        shares: dict[Episode, list[Sighting]] = {}
+        for sighting in sightings:
+            keys = [(sighting.activity, person) for person in sighting.members]
+            rank = min((rank_of[key] for key in keys if key in rank_of), default=len(self._episodes))
+            if rank == len(self._episodes):
+                self._episodes.append(Episode(time, time, sighting, {}))
+                rank_of.update(dict.fromkeys(keys, rank))
+            shares.setdefault(self._episodes[rank], []).append(sighting)
+        return shares
+
+
+def _joined(sightings: list[Sighting]) -> Sighting:
+    if len(sightings) == 1:
+        return sightings[0]
+    members = tuple(sorted({person for sighting in sightings for person in sighting.members}))
+    zones = tuple(dict.fromkeys(zone for sighting in sightings for zone in sighting.zones))
+    return Sighting(sightings[0].activity, members, max(sighting.confidence for sighting in sightings), None, zones)
+
+
+def _event(kind: EventType, episode: Episode, reason: Interruption | None = None) -> Event:
+    assert episode.number is not None
+    seen = episode.latest
+    return Event(
+        kind,
+        episode.number,
+        seen.members,
+        episode.since,
+        episode.seen - episode.since,
+        seen.group,
+        seen.activity,
+        seen.confidence,
+        seen.zones,
+        interrupted=reason,
+    )

@@ -1,0 +1,86 @@
+"""groupwatch with a script in place of the camera and the networks. The file `scene` says what they do."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from edge.activity.weights import load_weights
+from edge.camera.feeds import Camera
+from edge.camera.link import CameraError
+from edge.cli import main
+from edge.core import warm_up
+from edge.errors import GroupwatchError
+from edge.records import Detections
+from edge.service import run
+
+SIZE = 640, 480
+FPS = 15
+PICTURE = np.random.default_rng(0).integers(0, 256, (SIZE[1], SIZE[0], 3), np.uint8)
+
+
+def scene():
+    return Path("scene").read_text()
+
+
+def pictures():
+    while scene() != "unplugged":
+        yield PICTURE
+        time.sleep(1 / FPS)
+    raise CameraError("it is unplugged")
+
+
+class Networks:
+    backend, detector_fps, detection_age_s = "script", FPS, 0.0
+
+    def __init__(self, settings, live):
+        while scene() == "building":
+            time.sleep(0.05)
+
+    def perceive(self, frame):
+        while scene() == "hung":
+            time.sleep(0.05)
+        if scene() == "broken":
+            raise GroupwatchError("the GPU has failed")
+        boxes = np.array(getattr(self, scene(), self.empty)(frame.time), float).reshape(-1, 4)
+        return Detections(
+            SIZE, boxes, np.full(len(boxes), 0.9), np.full(len(boxes), np.nan), camera_motion=np.eye(2, 3)
+        )
+
+    def empty(self, now):
+        return []
+
+    def pair(self, now):
+        return [[280, 200, 50, 140], [340, 200, 50, 140]]
+
+    def slow(self, now):
+        time.sleep(0.05)
+        return []
+
+    def pacing(self, now):
+        """Six people, each walking to and fro across the middle."""
+        return [[300 + 60 * np.sin(2.5 * now + k), 75 * k, 25, 65] for k in range(6)]
+
+    def close(self):
+        pass
+
+
+def restart_always():
+    """As systemd does, but forking saves the imports. Returns in the service, whose id is in the file `pid`."""
+    warm_up(load_weights(None))
+    while child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if status >= 0:
+            sys.exit(status)
+    Path("pid").write_text(str(os.getpid()))
+
+
+if __name__ == "__main__":
+    run.NO_CAMERA_S = 1.0
+    run.open_source = lambda name, pace, settings: Camera(run.parse(name), pictures)
+    run.open_perceiver = Networks
+    if "RESTART" in os.environ:
+        restart_always()
+    sys.exit(main())
