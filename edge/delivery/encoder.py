@@ -1,13 +1,17 @@
 """Turns results into numbered JSON messages."""
 
+import secrets
 from collections import Counter
 from time import monotonic
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from edge.delivery import payloads
+from edge.events.records import ENDS, Alert, Counts, Event
+from edge.events.rules import interruption_sentence
 from edge.records import People, Understanding
 
 encode = msgspec.json.Encoder().encode  # writes NaN as null
@@ -19,14 +23,16 @@ PRECISION = np.array([1e4, 1e4, 1e4, 1e4, 1e2, 1e2, 1, 1e2])[:, None]
 class Moment(NamedTuple):
     """The frame that a message is about."""
 
-    frame: int
-    time: float  # as published
+    frame: int | None  # None before the first
+    time: float  # the core's: seconds from the start of the source
+    stamp: float  # the same moment as it is published
     arrived: float  # on the monotonic clock
 
 
 class Encoder:
-    def __init__(self, camera: str, boot: str) -> None:
-        self._camera, self._boot = camera, boot
+    def __init__(self, camera: str) -> None:
+        self.boot = secrets.token_hex(8)
+        self._camera = camera
         self._sent: Counter[str] = Counter()
         self._understanding: Understanding | None = None
         self._group_of: dict[int, int] = {}
@@ -60,8 +66,62 @@ class Encoder:
         self._adopt(understanding)
         activity, confidence = understanding.scene.activity, understanding.scene.confidence
         alive = len(people.ids) - int(np.count_nonzero(people.lifeless))
-        scene = payloads.Scene(activity, confidence and round(float(confidence), 2), alive)
+        scene = payloads.Scene(activity, confidence and round(confidence, 2), alive)
         return encode(payloads.Groups(*self._stamp("groups", moment), self._groups, self._interactions, scene))
+
+    def event(self, moment: Moment, event: Event) -> payloads.Event:
+        return payloads.Event(
+            *self._stamp("events", moment),
+            id=self._last_id("events"),
+            type=event.type,
+            episode=f"{self.boot}-{event.episode}",
+            group=event.group,
+            members=event.members,
+            activity=event.activity,
+            confidence=event.confidence and round(event.confidence, 2),
+            # Counted back from now, so that it follows a step of the clock.
+            since=round(moment.stamp - (moment.time - event.since), 3),
+            duration_s=round(event.duration_s, 2),
+            zones=event.zones,
+            line=event.line,
+            direction=event.direction,
+            interrupted=event.interrupted,
+        )
+
+    def alert(self, moment: Moment, alert: Alert) -> payloads.Alert:
+        return payloads.Alert(
+            *self._stamp("alerts", moment),
+            id=self._last_id("alerts"),
+            rule=alert.rule,
+            state=alert.state,
+            episode=f"{self.boot}-{alert.episode}",
+            activity=alert.activity,
+            size=alert.size,
+            duration_s=round(alert.duration_s, 2),
+            zones=alert.zones,
+            message=alert.message,
+            interrupted=alert.interrupted,
+        )
+
+    def end_after_crash(self, moment: Moment, last_told: bytes) -> payloads.Event | payloads.Alert:
+        """Ends an episode that an earlier boot left open. Nobody knows how long it lasted."""
+        fields = msgspec.json.decode(last_told)
+        topic = "alerts" if "rule" in fields else "events"
+        fields |= dict(zip(payloads.FrameMessage.__struct_fields__, self._stamp(topic, moment), strict=True))
+        fields |= {"id": self._last_id(topic), "duration_s": None, "interrupted": "crashed"}
+        if topic == "events":
+            return msgspec.convert(fields | {"type": ENDS[fields["type"]]}, payloads.Event)
+        sentence = interruption_sentence(fields["rule"], "crashed")
+        return replace(msgspec.convert(fields, payloads.Alert), state="cleared", message=sentence, snapshot=None)
+
+    def counts(self, moment: Moment, counts: Counts) -> bytes:
+        numbers = counts.people, counts.groups, counts.activity, counts.zones, counts.lines, counts.queues, counts.rules
+        return encode(payloads.Counts(*self._stamp("counts", moment), *numbers))
+
+    def header(self, topic: str, stamp: float) -> tuple[int, str, str, int, float]:
+        """The fields that start the topic's next message."""
+        self._sent[topic] += 1
+        return payloads.SCHEMA, self._camera, self.boot, self._sent[topic], round(stamp, 3)
 
     def _adopt(self, understanding: Understanding) -> None:
         """An understanding stands for many frames, so it is encoded once."""
@@ -70,11 +130,12 @@ class Encoder:
         self._understanding = understanding
         groups = understanding.groups
         self._group_of = {member: group.id for group in groups for member in group.members}
-        told = [payloads.Group(g.id, g.members, g.activity, round(float(g.confidence), 2)) for g in groups]
+        told = [payloads.Group(g.id, g.members, g.activity, round(g.confidence, 2)) for g in groups]
         self._groups = msgspec.Raw(encode(told))
         self._interactions = msgspec.Raw(encode(understanding.interactions))
 
-    def _stamp(self, topic: str, moment: Moment) -> tuple[int, str, str, int, float, int, float]:
-        self._sent[topic] += 1
-        age_ms = round(1000 * (monotonic() - moment.arrived), 1)
-        return payloads.SCHEMA, self._camera, self._boot, self._sent[topic], moment.time, moment.frame, age_ms
+    def _stamp(self, topic: str, moment: Moment) -> tuple[int, str, str, int, float, int | None, float]:
+        return *self.header(topic, moment.stamp), moment.frame, round(1000 * (monotonic() - moment.arrived), 1)
+
+    def _last_id(self, topic: str) -> str:
+        return f"{self.boot}-{topic[0]}{self._sent[topic]}"

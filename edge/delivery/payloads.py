@@ -1,56 +1,163 @@
-"""The JSON messages."""
+"""The JSON messages, from which `groupwatch schemas` makes JSON Schemas. What is unknown is null."""
 
-from msgspec import Struct
+from typing import Annotated, Any, Literal
 
+from msgspec import Meta, Struct, json
+
+from edge.events.records import EventType, Interruption, LineCount, QueueCount, ZoneCount
 from edge.records import Interaction
 
 SCHEMA = 1
+
+Confidence = Annotated[float, Meta(ge=0, le=1)]
+State = Literal["starting", "running", "degraded", "no_camera", "stopped"]
 
 
 class Message(Struct, gc=False):
     schema: int
     camera: str
-    boot: str
-    seq: int
-    time: float
+    boot: Annotated[str, Meta(description="New at each start")]
+    seq: Annotated[int, Meta(ge=1, description="Counts up per topic within a boot")]
+    time: Annotated[float, Meta(description="Unix seconds; from the start of the input unless it is played live")]
 
 
 class FrameMessage(Message, gc=False):
-    frame: int
-    age_ms: float
+    frame: Annotated[int, Meta(ge=1)] | None
+    age_ms: Annotated[float, Meta(description="From the frame's arrival to the hand-over for sending")]
 
 
 class Track(Struct, gc=False):
     id: int
-    box: tuple[float, float, float, float]
-    action: str | None
+    box: Annotated[tuple[float, float, float, float], Meta(description="x, y, w, h as shares of the picture")]
+    action: Literal["standing", "walking", "running"] | None
     group: int | None
-    facing: float | None
-    position: tuple[float, float] | None
-    speed: float | None
-    occluded: bool
-    lifeless: bool
+    facing: Annotated[float, Meta(ge=0, lt=360, description="0 right, 90 away, 180 left, 270 toward")] | None
+    position: Annotated[tuple[float, float], Meta(description="Metres right and ahead")] | None
+    speed: Annotated[float, Meta(ge=0, description="m/s")] | None
+    occluded: Annotated[bool, Meta(description="The box is inferred")]
+    lifeless: Annotated[bool, Meta(description="A poster or a mannequin, left out of groups, counts and alerts")]
 
 
 class Tracks(FrameMessage, gc=False):
+    """Everyone in one frame."""
+
     detection_age_ms: float
     tracks: list[Track]
 
 
 class Group(Struct, gc=False):
     id: int
-    members: tuple[int, ...]
+    members: Annotated[tuple[int, ...], Meta(min_length=2)]
     activity: str
-    confidence: float
+    confidence: Confidence
 
 
 class Scene(Struct, gc=False):
     activity: str | None
-    confidence: float | None
+    confidence: Confidence | None
     people: int
 
 
 class Groups(FrameMessage, gc=False):
+    """Who is together in one frame, and what they do."""
+
     groups: list[Group]
     interactions: list[Interaction]
     scene: Scene
+
+
+class Event(FrameMessage):
+    """Something began, changed or ended."""
+
+    id: Annotated[str, Meta(description="Unique for good; the same in a repeat")]
+    type: EventType
+    episode: Annotated[str, Meta(description="The same in a start and its end")]
+    group: int | None
+    members: tuple[int, ...]
+    activity: str | None
+    confidence: Confidence | None
+    since: float
+    duration_s: Annotated[float, Meta(ge=0)] | None
+    zones: tuple[str, ...]
+    line: str | None
+    direction: Literal["in", "out"] | None
+    interrupted: Interruption | None
+
+
+class Alert(FrameMessage):
+    """A rule was raised or cleared."""
+
+    id: Annotated[str, Meta(description="Unique for good; the same in a repeat")]
+    rule: str
+    state: Literal["raised", "cleared"]
+    episode: Annotated[str, Meta(description="The same when raised and when cleared")]
+    activity: str | None
+    size: int
+    duration_s: Annotated[float, Meta(ge=0)] | None
+    zones: tuple[str, ...]
+    message: str
+    interrupted: Interruption | None = None
+    snapshot: Annotated[str, Meta(description="The topic that carries a JPEG of this moment")] | None = None
+    test: bool = False
+
+
+class Counts(FrameMessage):
+    """The present state, for a display."""
+
+    people: int
+    groups: int
+    activity: str | None
+    zones: dict[str, ZoneCount]
+    lines: dict[str, LineCount]
+    queues: Annotated[list[QueueCount], Meta(description="The longest first")]
+    rules: Annotated[dict[str, bool], Meta(description="Whether each is raised")]
+
+
+class Ages(Struct):
+    p50: float | None
+    p99: float | None
+
+
+class Ground(Struct):
+    settled: Annotated[float, Meta(description="From 0, a guess, to 1")]
+    pitch: Annotated[float, Meta(description="Degrees below the horizontal")]
+    mounting_height: float
+    field_of_view: float
+    bumps: Annotated[int, Meta(description="How often the camera was found to have been moved")]
+
+
+class Status(Message):
+    """The health of the service."""
+
+    state: State
+    problems: Annotated[list[str], Meta(description="Why it is not simply running")]
+    version: str
+    uptime_s: int
+    backend: str | None
+    fps: float
+    detector_fps: float | None
+    age_ms: Ages
+    people: int
+    skipped: Annotated[int, Meta(description="Frames that there was no time for")]
+    dropped_detections: Annotated[int, Meta(description="Broken boxes, and the weakest past the limit")]
+    late: Annotated[int, Meta(description="tracks and groups messages dropped for missing their budget")]
+    outbox: Annotated[int, Meta(description="Events and alerts that the broker has yet to acknowledge")]
+    lost: Annotated[int, Meta(description="Events and alerts dropped past the outbox's limit or on a full disk")]
+    ground: Ground | None
+    temperature_c: float | None
+    power_mode: str | None
+
+
+BY_TOPIC: dict[str, type[Message]] = {
+    "tracks": Tracks,
+    "groups": Groups,
+    "events": Event,
+    "alerts": Alert,
+    "counts": Counts,
+    "status": Status,
+}
+
+
+def json_schemas() -> dict[str, dict[str, Any]]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {topic: dialect | json.schema(kind) for topic, kind in BY_TOPIC.items()}

@@ -1,0 +1,80 @@
+"""The thread that owns the outbox: it stores each letter, then passes it on."""
+
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from time import monotonic, sleep
+from typing import NamedTuple
+
+from edge.delivery.link import Link
+from edge.delivery.outbox import Letter, Outbox, Parcel
+
+WINDOW = 50  # parcels in the link's hands
+MOST_WAITING = 10_000  # posts, while the disk is busy
+
+
+class _Post(NamedTuple):
+    letters: Sequence[Letter]
+    at: float
+
+
+class Courier:
+    def __init__(self, outbox: Outbox, link: Link | None, on_stored: Callable[[Letter], None]) -> None:
+        self.outbox = outbox
+        self.delay_s = 0.0  # how long the last letters took to reach the disk
+        self._link, self._on_stored = link, on_stored
+        self._inbox: queue.SimpleQueue[_Post | Parcel | None] = queue.SimpleQueue()
+        self._posted = self._handled = self._turned_away = 0
+        self._thread = threading.Thread(target=self._work, name="courier", daemon=True)
+        if link:
+            link.on_acknowledged = self._inbox.put
+        self._inbox.put(_Post([], monotonic()))  # sends off what an earlier boot left
+        self._thread.start()
+
+    @property
+    def waiting(self) -> int:
+        return self._posted - self._handled + (len(self.outbox) if self._link else 0)
+
+    @property
+    def lost(self) -> int:
+        return self.outbox.lost + self._turned_away
+
+    def post(self, letters: Sequence[Letter]) -> None:
+        """Never blocks."""
+        if not self._thread.is_alive():
+            raise RuntimeError("the outbox's thread has failed")
+        if self._inbox.qsize() >= MOST_WAITING:
+            self._turned_away += len(letters)
+        else:
+            self._posted += len(letters)
+            self._inbox.put(_Post(letters, monotonic()))
+
+    def wait_for_room(self) -> None:
+        while self._inbox.qsize() > MOST_WAITING // 2 and self._thread.is_alive():
+            sleep(0.001)
+
+    def close(self, deadline: float) -> None:
+        self._inbox.put(None)
+        while self._thread.is_alive() and monotonic() < deadline:
+            sleep(0.001)
+
+    def _work(self) -> None:
+        handed = 0
+        while True:
+            items = [self._inbox.get()]
+            items += [self._inbox.get() for _ in range(self._inbox.qsize())]
+            posts = [item for item in items if isinstance(item, _Post)]
+            acknowledged = [item for item in items if isinstance(item, Parcel)]
+            letters = [letter for post in posts for letter in post.letters]
+            self.outbox.update(letters, acknowledged)
+            if letters:
+                self.delay_s = monotonic() - posts[0].at
+            for letter in letters:
+                self._on_stored(letter)
+            self._handled += len(letters)
+            if None in items:
+                return self.outbox.close()
+            if self._link:
+                parcels = self.outbox.take(WINDOW - handed + len(acknowledged))
+                handed += len(parcels) - len(acknowledged)
+                self._link.send_surely(parcels)

@@ -1,0 +1,184 @@
+"""Sends each kind of message the way that it has to go: to the broker, through the outbox, and into files."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic, sleep
+
+from edge import __version__
+from edge.delivery import home_assistant, payloads, topics
+from edge.delivery.client import Login
+from edge.delivery.courier import Courier
+from edge.delivery.encoder import Encoder, Moment, encode
+from edge.delivery.link import Link
+from edge.delivery.outbox import Letter, Outbox
+from edge.delivery.output import Output, mot_rows
+from edge.errors import GroupwatchError
+from edge.events.records import ENDS, Alert, Counts, Event
+from edge.records import People, Understanding
+from edge.settings.file import Settings
+
+log = logging.getLogger(__name__)
+
+SNAPSHOT_BUDGET_S = 30.0
+DELIVERY_PATIENCE_S = 6.0  # longer than the link waits between attempts
+
+FrameListener = Callable[[int, People, Understanding], None]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    jsonl: Output | None = None
+    mot: Output | None = None
+    on_frame: FrameListener | None = None
+
+
+class Publisher:
+    """A live publisher never blocks, and drops tracks and groups that are late. Any other waits for the broker."""
+
+    def __init__(self, settings: Settings, outputs: Outputs, state_dir: Path | None, *, live: bool) -> None:
+        self.encoder = Encoder(settings.camera)
+        self._jsonl, self._mot, self._on_frame, self._live = outputs.jsonl, outputs.mot, outputs.on_frame, live
+        self._root = topics.root(settings.broker.prefix, settings.camera)
+        self._line_starts = {
+            topic: b'{"topic":%s,"payload":' % encode(topic)
+            for topic in (f"{self._root}/{leaf}" for leaf in payloads.BY_TOPIC)
+        }
+        self._keeps = state_dir is not None
+        self._next_frame_at = -math.inf
+        self._discovery = home_assistant.Discovery(settings, __version__) if settings.home_assistant.enabled else None
+        self.link = self.courier = None
+        if settings.broker.url:
+            birth_topic = home_assistant.birth_topic(settings) if self._discovery else None
+            self.link = Link(Login(settings.broker), self._root, birth_topic)
+        if self.link or state_dir:
+            path = state_dir / "outbox.sqlite" if state_dir else None
+            outbox = Outbox(path, settings.broker.outbox_limit, delivers=self.link is not None)
+            self.courier = Courier(outbox, self.link, self._write_letter)
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        self._settings = settings
+        if self.link and self._discovery:
+            self.link.retain(self._discovery.topic, self._discovery.payload(settings))
+
+    def start(self, moment: Moment) -> None:
+        """Connects, and ends what a crash left open."""
+        if self.courier:
+            self._post([self.encoder.end_after_crash(moment, told) for told in self.courier.outbox.left_open])
+        if self.link:
+            self.link.start()
+            if not self._live:
+                self.link.wait_for_broker()
+
+    def frame(self, moment: Moment, people: People, understanding: Understanding, detection_age_s: float) -> None:
+        if self._mot and moment.frame:
+            self._mot.write(mot_rows(moment.frame, people))
+        if self._on_frame and moment.frame:
+            self._on_frame(moment.frame, people, understanding)
+        link = self.link if self.link and self.link.connected and self._is_due(moment.time) else None
+        if not (link or self._jsonl):
+            return
+        budgets = self._settings.budgets
+        for leaf, payload, budget_ms in (
+            ("tracks", self.encoder.tracks(moment, people, understanding, detection_age_s), budgets.tracks_ms),
+            ("groups", self.encoder.groups(moment, people, understanding), budgets.groups_ms),
+        ):
+            topic = f"{self._root}/{leaf}"
+            self._write(topic, payload)
+            if link and self._live:
+                link.send_fresh(topic, payload, moment.arrived + budget_ms / 1000)
+            elif link:
+                link.wait_for_room()
+                link.send_fresh(topic, payload, math.inf)
+
+    def news(self, moment: Moment, news: Sequence[Event | Alert], photograph: Callable[[], bytes] | None) -> None:
+        messages: list[payloads.Event | payloads.Alert] = []
+        for item in news:
+            if isinstance(item, Event):
+                messages.append(self.encoder.event(moment, item))
+                continue
+            log.info("alert %s %s: %s", item.rule, item.state, item.message)
+            messages.append(alert := self.encoder.alert(moment, item))
+            if photograph and item.state == "raised" and self.link and self.link.connected:
+                alert.snapshot = f"{self._root}/snapshots/{topics.level(item.rule)}"
+                self.link.send_fresh(alert.snapshot, photograph(), monotonic() + SNAPSHOT_BUDGET_S)
+        self._post(messages)
+
+    def counts(self, moment: Moment, counts: Counts) -> None:
+        self._retain("counts", self.encoder.counts(moment, counts))
+
+    def status(self, status: payloads.Status) -> None:
+        self._retain("status", encode(status))
+
+    def problems(self) -> list[str]:
+        parts = self.link, self.courier.outbox if self.courier else None, self._jsonl, self._mot
+        problems = [part.problem for part in parts if part and part.problem]
+        if self._live and self.courier and self.courier.delay_s > self._settings.budgets.events_ms / 1000:
+            problems.append("the disk is too slow for events to keep their budget")
+        return problems
+
+    def deliver(self, give_up: Callable[[], bool]) -> None:
+        """Waits for the outbox to empty, for as long as it makes progress."""
+        least, progressed = math.inf, monotonic()
+        while self.courier and self.courier.waiting and monotonic() - progressed < DELIVERY_PATIENCE_S:
+            if give_up() or (self._keeps and self.link and self.link.problem):
+                return
+            if self.courier.waiting < least:
+                least, progressed = self.courier.waiting, monotonic()
+            sleep(0.005)
+
+    def close(self, deadline: float) -> None:
+        if self.link:
+            self.link.close(deadline - 1)
+        if self.courier:
+            self.courier.close(deadline)
+        for output in filter(None, (self._jsonl, self._mot)):
+            output.close(deadline)
+
+    def check_delivery(self) -> None:
+        """After `close`: fails if the broker missed anything that is not kept for the next start."""
+        if not (self.link and self.courier and self.courier.waiting):
+            return
+        cause = self.link.problem or "the broker is slow"
+        if lost := self.courier.outbox.only_in_memory if self._keeps else self.courier.waiting:
+            raise GroupwatchError(f"{lost} events and alerts were not delivered: {cause}")
+        log.warning("%d events and alerts stay in the outbox for the next start", self.courier.waiting)
+
+    def _is_due(self, time: float) -> bool:
+        rate = self._settings.broker.max_rate
+        if rate is None:
+            return True
+        if rate == 0 or time < self._next_frame_at:
+            return False
+        self._next_frame_at = max(self._next_frame_at + 1 / rate, time + 0.5 / rate)
+        return True
+
+    def _post(self, messages: Sequence[payloads.Event | payloads.Alert]) -> None:
+        letters = [
+            Letter(f"{self._root}/events", encode(message), message.episode, message.type in ENDS)
+            if isinstance(message, payloads.Event)
+            else Letter(f"{self._root}/alerts", encode(message), message.episode, message.state == "raised")
+            for message in messages
+        ]
+        if self.courier is None:
+            for letter in letters:
+                self._write_letter(letter)
+            return
+        if not self._live:
+            self.courier.wait_for_room()
+        self.courier.post(letters)
+
+    def _retain(self, leaf: str, payload: bytes) -> None:
+        self._write(f"{self._root}/{leaf}", payload)
+        if self.link:
+            self.link.retain(f"{self._root}/{leaf}", payload)
+
+    def _write_letter(self, letter: Letter) -> None:
+        self._write(letter.topic, letter.payload, precious=True)
+
+    def _write(self, topic: str, payload: bytes, *, precious: bool = False) -> None:
+        if self._jsonl:
+            self._jsonl.write(b"".join((self._line_starts[topic], payload, b"}\n")), precious=precious)
