@@ -1,46 +1,39 @@
-"""The command line."""
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import argparse
+import logging
+import os
 import sys
-from pathlib import Path
-from time import monotonic
+from collections.abc import Sequence
 
+from edge.cli import commands
+from edge.cli.arguments import make_parser
 from edge.errors import GroupwatchError
+from edge.logs import start_logging
+from edge.service.signals import Stopped
+
+log = logging.getLogger(__name__)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="groupwatch")
-    replay = parser.add_subparsers(required=True).add_parser("replay")
-    replay.add_argument("detections", type=Path)
-    replay.add_argument("--fps", type=float, required=True)
-    replay.add_argument("--size", required=True)
-    replay.add_argument("--config", type=Path)
-    replay.add_argument("--jsonl", choices=["-"], required=True)
+def main(words: Sequence[str] | None = None) -> int:
+    """Returns the exit status."""
+    arguments = make_parser().parse_args(words)
+    start_logging(arguments.verbose)
     try:
-        _replay(parser.parse_args())
+        getattr(commands, arguments.command.replace("-", "_"))(arguments)
+        sys.stdout.flush()
+    except Stopped:
+        pass
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
     except GroupwatchError as error:
-        print(error, file=sys.stderr)
+        log.error("%s", error)
         return error.exit_status
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            log.error("%s: %s", error.filename, error.strerror)
+        else:
+            log.exception("groupwatch has failed")  # through the log, which hides passwords
+        return 1
     return 0
-
-
-def _replay(arguments: argparse.Namespace) -> None:
-    import msgspec
-
-    from edge.activity.weights import load_weights
-    from edge.core import Core
-    from edge.delivery.encoder import Encoder, Moment
-    from edge.replay.detections import DetectionFile
-    from edge.settings.optics import Optics
-
-    settings = msgspec.toml.decode(arguments.config.read_bytes()) if arguments.config else {}
-    weights = load_weights(Path(settings["weights"]) if "weights" in settings else None)
-    core = Core(msgspec.convert(settings.get("optics", {}), Optics), weights)
-    encoder = Encoder("replay", "0")
-    width, height = map(int, arguments.size.split("x"))
-    line = b'{"topic":"groupwatch/replay/%s","payload":%s}\n'
-    for number, detections in DetectionFile(arguments.detections, (width, height)):
-        moment = Moment(number, (number - 1) / arguments.fps, monotonic())
-        people, understanding = core.step(moment.time, detections)
-        sys.stdout.buffer.write(line % (b"tracks", encoder.tracks(moment, people, understanding, 0)))
-        sys.stdout.buffer.write(line % (b"groups", encoder.groups(moment, people, understanding)))

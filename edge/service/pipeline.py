@@ -1,0 +1,70 @@
+"""One frame's way from detections to messages: masks, the core, the event stages, the publisher."""
+
+import datetime
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from edge.core import Core
+from edge.delivery.encoder import Moment
+from edge.delivery.publisher import Publisher
+from edge.events.geometry import Masks
+from edge.events.monitor import Monitor, News
+from edge.records import Detections, People, Picture
+from edge.settings.file import Settings
+
+COUNTS_STEP_S = 1.0
+
+
+class Pipeline:
+    def __init__(self, settings: Settings, core: Core, publisher: Publisher, moment: Moment) -> None:
+        self.core = core
+        self._publisher = publisher
+        self._monitor = Monitor()
+        self._counted = -math.inf
+        self.counts = self._monitor.counts()  # as last published
+        self.configure(settings, moment)
+
+    def configure(self, settings: Settings, moment: Moment) -> None:
+        self._masks = Masks(settings.masks.values())
+        self._snapshots = settings.snapshots
+        self._tell(moment, self._monitor.configure(settings.zones, settings.lines, settings.rules), at_once=True)
+
+    def step(
+        self,
+        moment: Moment,
+        detections: Detections,
+        clock: datetime.time | None,
+        detection_age_s: float = 0,
+        picture: Picture | None = None,
+    ) -> None:
+        people, understanding = self.core.step(moment.time, self._masks.apply(detections))
+        understanding, news = self._monitor.step(moment.time, people, understanding, clock)
+        self._publisher.frame(moment, people, understanding, detection_age_s)
+        if news or moment.time - self._counted >= COUNTS_STEP_S:
+            self._tell(moment, news, self._photographer(picture, detections, people))
+
+    def step_without_camera(self, moment: Moment, since: float, clock: datetime.time | None) -> None:
+        self._tell(moment, self._monitor.step_without_camera(moment.time, since, clock))
+
+    def stop(self, moment: Moment) -> None:
+        self._tell(moment, self._monitor.interrupt("stopped"), at_once=True)
+
+    def _tell(
+        self, moment: Moment, news: News, photograph: Callable[[], bytes] | None = None, *, at_once: bool = False
+    ) -> None:
+        self._publisher.news(moment, news, photograph)
+        counts = self._monitor.counts()
+        if at_once or counts.rules != self.counts.rules or moment.time - self._counted >= COUNTS_STEP_S:
+            if at_once or counts != self.counts:
+                self._publisher.counts(moment, counts)
+            self._counted, self.counts = moment.time, counts
+
+    def _photographer(self, picture: Picture | None, seen: Detections, people: People) -> Callable[[], bytes] | None:
+        if picture is None or not self._snapshots.enabled:
+            return None
+        from edge.delivery.snapshot import snapshot  # a replay starts sooner without OpenCV
+
+        # Heads are blurred for every box, be it masked, weak, new or only inferred.
+        return lambda: snapshot(picture, np.concatenate([seen.boxes, people.boxes]), seen.size, self._snapshots)

@@ -1,0 +1,70 @@
+"""The frame loop for saved detections."""
+
+import contextlib
+import datetime
+from collections.abc import Iterator
+from pathlib import Path
+from time import monotonic, sleep
+
+from edge.records import Detections
+from edge.replay.detections import DetectionFile
+from edge.replay.recording import Seen, Start, read_recording
+from edge.service.lifecycle import Job, Service
+from edge.service.pipeline import Pipeline
+
+
+def replay_detections(job: Job, frames: DetectionFile, fps: float) -> None:
+    with _playing(job) as player:
+        for number, detections in frames:
+            time = (number - 1) / fps
+            if not player.reach(time):
+                break
+            if not player.has_passed(number / fps):
+                player.play(number, time, detections, None)
+
+
+def replay_recording(job: Job, path: Path) -> None:
+    entries = read_recording(path)
+    start = next(entries, None)  # a wrong file fails before anything is published
+    with _playing(job) as player:
+        if isinstance(start, Start) and start.ground:
+            player.pipeline.core.tracker.ground.load(start.ground)
+        for entry in entries:
+            if isinstance(entry, Start) or not player.reach(entry.time):
+                break
+            if isinstance(entry, Seen):
+                player.play(entry.number, entry.time, entry.detections(), entry.clock)
+            else:
+                moment = player.service.moment(player.service.now().frame, entry.time, monotonic())
+                player.pipeline.step_without_camera(moment, entry.since, entry.clock)
+
+
+class _Player:
+    def __init__(self, service: Service, pipeline: Pipeline) -> None:
+        self.service, self.pipeline = service, pipeline
+        self._began = monotonic()
+
+    def reach(self, time: float) -> bool:
+        """At live pace, waits for this time of the input. False means stop."""
+        while self.service.goes_on():
+            if not self.service.live or self.has_passed(time):
+                return True
+            sleep(min(max(self._began + time - monotonic(), 0), 0.1))
+        return False
+
+    def has_passed(self, time: float) -> bool:
+        return self.service.live and monotonic() >= self._began + time
+
+    def play(self, number: int, time: float, detections: Detections, clock: datetime.time | None) -> None:
+        moment = self.service.moment(number, time, monotonic())
+        self.pipeline.step(moment, detections, clock)
+        self.service.health.count_frame(number, moment.arrived)
+
+
+@contextlib.contextmanager
+def _playing(job: Job) -> Iterator[_Player]:
+    with contextlib.closing(Service(job, "detections")) as service:
+        with service.starting() as pipeline:
+            pass
+        yield _Player(service, pipeline)
+    service.publisher.check_delivery()

@@ -1,0 +1,78 @@
+"""The frame loop for a camera or a video."""
+
+import contextlib
+from time import monotonic
+
+from edge.camera.address import parse
+from edge.camera.source import Source, open_source
+from edge.perception.perceiver import Perceiver, open_perceiver
+from edge.records import Frame
+from edge.replay.recording import Outage, Seen
+from edge.service.lifecycle import Job, Service
+from edge.service.pipeline import Pipeline
+from edge.service.recorder import Recorder
+from edge.service.state import make_folder
+
+READ_S = 0.25
+NO_CAMERA_S = 5.0  # without a picture
+LAST_WRITES_S = 0.5
+
+
+def run_source(job: Job, name: str) -> None:
+    settings = job.settings
+    with contextlib.ExitStack() as stack:
+        with job.signals.raising():
+            source = stack.enter_context(contextlib.closing(open_source(name, job.pace, settings.video)))
+        service = Service(job, "video" if parse(name).kind == "file" else "camera")
+        with contextlib.closing(service):
+            with service.starting() as pipeline:
+                perceiver = stack.enter_context(contextlib.closing(open_perceiver(settings.networks, service.live)))
+                service.health.backend = perceiver.backend
+            loop = FrameLoop(service, pipeline, source, perceiver)
+            with contextlib.closing(loop):
+                loop.run()
+    service.publisher.check_delivery()
+
+
+class FrameLoop:
+    def __init__(self, service: Service, pipeline: Pipeline, source: Source, perceiver: Perceiver) -> None:
+        self._service, self._pipeline, self._source, self._perceiver = service, pipeline, source, perceiver
+        self._last_picture = service.now().time
+        self._recorder = None
+        if folder := service.settings.record_dir:
+            make_folder(folder)
+            ground = service.keeper.loaded if service.keeper else None
+            self._recorder = Recorder(folder, service.publisher.encoder.boot, ground, live=service.live)
+
+    def run(self) -> None:
+        while self._service.goes_on():
+            if frame := self._source.read(READ_S):
+                self._process(frame)
+            elif self._source.finished:
+                return
+            elif self._service.now().time - self._last_picture >= NO_CAMERA_S:
+                self._do_without_camera()
+
+    def close(self) -> None:
+        if self._recorder:
+            self._recorder.close(monotonic() + LAST_WRITES_S)
+
+    def _process(self, frame: Frame) -> None:
+        service, perceiver = self._service, self._perceiver
+        detections = perceiver.perceive(frame)
+        moment, clock = service.moment(frame.number, frame.time, frame.arrived), service.clock()
+        if self._recorder:
+            self._recorder.add(Seen.of(frame.number, frame.time, clock, detections))
+        self._pipeline.step(moment, detections, clock, perceiver.detection_age_s, frame.picture)
+        self._last_picture = frame.time
+        service.health.count_frame(frame.number, frame.arrived)
+        service.health.detector_fps = perceiver.detector_fps
+
+    def _do_without_camera(self) -> None:
+        service = self._service
+        moment, clock = service.now(), service.clock()
+        service.health.phase = "no_camera"
+        service.health.camera_problem = self._source.problem or "the camera sends no pictures"
+        if self._recorder:
+            self._recorder.add(Outage(moment.time, self._last_picture, clock))
+        self._pipeline.step_without_camera(moment, self._last_picture, clock)

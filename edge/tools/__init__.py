@@ -1,0 +1,1 @@
+"""Commands for the people around the service: subscribers, technicians and newcomers."""

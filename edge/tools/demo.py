@@ -1,0 +1,71 @@
+"""`groupwatch demo`: the service, a broker on loopback and a subscriber, in one process."""
+
+import asyncio
+import logging
+import socket
+import threading
+from dataclasses import replace
+from functools import partial
+
+import msgspec
+
+from edge.delivery.client import Login
+from edge.service.lifecycle import Job
+from edge.service.run import run_source
+from edge.settings.delivery import Broker
+from edge.settings.file import Settings
+from edge.tools.fleet import watch
+
+LOOPBACK = "127.0.0.1"
+USUAL_PORT = 1883
+PATIENCE_S = 30
+
+
+def show_demo(job: Job, video: str) -> None:
+    port = start_broker()
+    broker = Broker(url=f"mqtt://{LOOPBACK}:{port}")
+    print(
+        f"A broker is listening on {LOOPBACK}:{port}. To subscribe from another terminal, use either of\n"
+        f"    groupwatch watch --broker {broker.url}\n"
+        f"    mosquitto_sub -h {LOOPBACK} -p {port} -v -t 'groupwatch/#'\n"
+        "Events follow as they happen. Ctrl-C stops the demo.\n",
+        flush=True,
+    )
+    subscribed = threading.Event()
+    watcher = partial(watch, Login(broker), [], ["events", "alerts"], subscribed.set)
+    threading.Thread(target=watcher, name="watch", daemon=True).start()
+    subscribed.wait(PATIENCE_S)
+
+    def for_demo(settings: Settings) -> Settings:
+        return msgspec.structs.replace(settings, camera="demo", broker=broker, state_dir=None)
+
+    run_source(replace(job, settings=for_demo(job.settings), reread=lambda: for_demo(job.reread()), pace="live"), video)
+
+
+def start_broker() -> int:
+    """Returns its port. It lasts as long as the process."""
+    import amqtt.broker
+
+    logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it logs an error whenever a client leaves
+    port = _free_port()
+    config = {
+        "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
+        "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
+    }
+
+    async def start() -> None:
+        await amqtt.broker.Broker(config).start()
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
+    asyncio.run_coroutine_threadsafe(start(), loop).result(PATIENCE_S)
+    return port
+
+
+def _free_port() -> int:
+    try:
+        probe = socket.create_server((LOOPBACK, USUAL_PORT))
+    except OSError:
+        probe = socket.create_server((LOOPBACK, 0))
+    with probe:
+        return int(probe.getsockname()[1])

@@ -1,0 +1,20 @@
+"""`groupwatch test-alert`."""
+
+from time import monotonic, time
+
+from edge.delivery import topics
+from edge.delivery.client import Login, Visit
+from edge.delivery.encoder import Encoder, Moment, encode
+from edge.events.records import Alert
+from edge.settings.file import Settings
+
+
+def send_test_alert(settings: Settings) -> str:
+    """Returns the topic, once the broker has taken the alert. It does not disturb a running service."""
+    topic = f"{topics.root(settings.broker.prefix, settings.camera)}/alerts"
+    alert = Alert("test", "raised", 0, "test", 0, 0, (), f"This is a test alert from {settings.camera}")
+    with Visit(Login(settings.broker)) as visit:
+        message = Encoder(settings.camera).alert(Moment(None, 0, time(), monotonic()), alert)
+        message.activity, message.test = None, True
+        visit.publish(topic, encode(message))
+    return topic

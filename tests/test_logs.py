@@ -1,0 +1,34 @@
+import logging
+import os
+
+import pytest
+
+from edge import logs
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("cannot open rtsp://me:a@b:c/d#e?f%23 $g@host/path", "cannot open rtsp://me:***@host/path"),
+        ('rtspsrc user-pw="a b" ! x', "rtspsrc user-pw=*** ! x"),
+        ("http://host/video?user=me&password=abc&size=1", "http://host/video?user=me&password=***&size=1"),
+        ("rtsp://host:554/path", "rtsp://host:554/path"),
+    ],
+)
+def test_passwords_are_hidden(text, shown):
+    assert logs.without_passwords(text) == shown
+
+
+def test_repeats_are_summarised(capsys):
+    handler = logs.Lines()
+    for _ in range(1000):
+        handler.handle(logging.makeLogRecord({"levelno": logging.WARNING, "msg": "again"}))
+    handler.close()
+    assert capsys.readouterr().err.splitlines() == [*["warning: again"] * 3, "warning: again (and 997 more times)"]
+
+
+def test_the_journal_gets_a_priority_on_each_line_of_a_traceback_and_no_password(capsys, monkeypatch):
+    monkeypatch.setenv("JOURNAL_STREAM", f"{os.fstat(2).st_dev}:{os.fstat(2).st_ino}")
+    failure = ValueError, ValueError("mqtt://me:secret@host"), None
+    logs.Lines().handle(logging.makeLogRecord({"levelno": logging.ERROR, "msg": "failed", "exc_info": failure}))
+    assert capsys.readouterr().err == "<3>failed\n<3>ValueError: mqtt://me:***@host\n"
