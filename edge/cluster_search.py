@@ -10,6 +10,7 @@ from edge.kernel import kernel
 from edge.records import Floats, Ints
 
 MOST_MOVES = 30
+LEAST_GAIN = 0.01  # of the reward, below which a move is not worth making
 TINY = 1e-9
 
 
@@ -106,6 +107,7 @@ def _move(
         if share[vertex] > TINY and (giver < 0 or reward[vertex] < reward[giver]):
             giver = vertex
     gain = reward[taker] - reward[giver] if min(taker, giver) >= 0 else 0.0
+    settled = gain <= LEAST_GAIN * reward[taker]
     curvature = 0.0
     for vertex in support[:count]:
         for edge in incident[first[vertex] : first[vertex + 1]]:
@@ -113,7 +115,7 @@ def _move(
             reward[a] = reward[b] = reward[c] = 0.0
             if vertex == giver and taker != giver and taker in (a, b, c):
                 curvature += 2 * weights[edge] * share[a + b + c - giver - taker]
-    if gain <= TINY:
+    if settled:
         return 0
     moved = min(share[giver], 1 / size - share[taker], gain / max(curvature, TINY))
     share[giver] -= moved

@@ -7,22 +7,27 @@ which gives the field of view.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration_free.plane import STATURE_SPREAD, Floats, Plane, focal_of
 
 STRIDE = np.dtype([("person", "i8"), ("time", "f8"), ("seconds", "f8"), ("boxes", "f8", (2, 4))])
+Strides = NDArray[Any]
 
 GROWTH_SPREAD = 0.03
 SLENDERNESS = 0.42  # width over height, seen from the side
-SLENDERNESS_SPREAD = 0.6
-PACE_SPREAD = 0.25
+SLENDERNESS_SPREAD = 1.2
+PACE_SPREAD = 0.2
 SLOWEST_WALK = 0.5  # m/s
+ENOUGH_WALKERS = 15
+STEADY_PITCH = 0.015
 STRIDES_PER_PERSON = 3.0  # however long someone stays, their stature is one sample of the population's
 USUAL_PITCH, USUAL_PITCH_SPREAD = 0.2, 0.4
 USUAL_HEIGHT, USUAL_HEIGHT_SPREAD = 2.5, 0.8
-USUAL_FIELD_OF_VIEW, USUAL_FOCAL_SPREAD = 60.0, 0.35
+USUAL_FIELD_OF_VIEW, USUAL_FOCAL_SPREAD = 65.0, 0.3
 USUAL_PACE, USUAL_PACE_SPREAD = 1.25, 0.15
 MEASURED_SPREAD = 0.01
 LOWEST = np.array([-0.6, math.log(0.3), math.log(focal_of(150)), -1.0])
@@ -57,24 +62,37 @@ def height_errors(plane: Plane, boxes: Floats) -> Floats:
     return np.log(boxes[..., 3] / plane.expected_height(boxes))
 
 
-def refine(belief: Belief, prior: Belief, strides: Floats, pitch_spread: float, steps: int) -> Belief:
+def refine(belief: Belief, prior: Belief, strides: Strides, pitch_spread: float, steps: int) -> Belief:
     """Gauss-Newton steps with Cauchy weights, so that children, seated people and runners count for little."""
     _, person, count = np.unique(strides["person"], return_inverse=True, return_counts=True)
     share = np.minimum(1, STRIDES_PER_PERSON / count[person])
     boxes, seconds = np.ascontiguousarray(strides["boxes"]), strides["seconds"]
     mean, spread = belief.mean, belief.spread
+    pace_share = _pace_share(belief, prior, strides, pitch_spread)
     for _ in range(steps):
         errors = _errors(mean, boxes, seconds, pitch_spread)
         slopes = np.array([_errors(mean + nudge, boxes, seconds, pitch_spread) for nudge in NUDGE * np.eye(4)])
         slopes = ((slopes - errors) / NUDGE).reshape(4, -1)
         weights = share / (1 + (errors / 2) ** 2)
-        weights[3] *= errors[3] * PACE_SPREAD + mean[3] > math.log(SLOWEST_WALK)
+        weights[3] *= pace_share
         weighted = slopes * weights.ravel()
         covariance = np.linalg.inv(weighted @ slopes.T + np.diag(prior.spread**-2))
         step = covariance @ (weighted @ errors.ravel() + (mean - prior.mean) / prior.spread**2)
         mean = np.clip(mean - step / max(1, np.abs(step).max() / LARGEST_STEP), LOWEST, HIGHEST)
         spread = np.sqrt(covariance.diagonal())
     return Belief(mean, spread)
+
+
+def _pace_share(belief: Belief, prior: Belief, strides: Strides, pitch_spread: float) -> Floats:
+    """How much each stride's pace counts. A few people, or an unsteady camera, would let the focal length run away.
+
+    Walkers are picked at the prior's focal length: a longer one turns the jitter of those who stand into walking.
+    """
+    plane = belief.plane(pitch_spread)
+    path = plane.locate(strides["boxes"]) * (1, math.exp(prior.mean[2] - belief.mean[2]))
+    walking = np.hypot(*(path[:, 1] - path[:, 0]).T) > SLOWEST_WALK * strides["seconds"]
+    walkers = len(np.unique(strides["person"][walking]))
+    return np.asarray(walking * min(walkers / ENOUGH_WALKERS, 1.0) ** 2 * min(STEADY_PITCH / pitch_spread, 1.0) ** 2)
 
 
 def _plane(mean: Floats, pitch_spread: float) -> Plane:

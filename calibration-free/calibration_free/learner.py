@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from calibration_free.fit import STRIDE, height_errors, prior_belief, refine
-from calibration_free.plane import Floats
+from calibration_free.fit import STRIDE, Strides, height_errors, prior_belief, refine
+from calibration_free.plane import STATURE_M
 
 STRIDES_KEPT = 600
 STRIDES_KEPT_PER_PERSON = 12
@@ -20,12 +20,12 @@ class PlaneLearner:
     def __init__(self, field_of_view: float | None = None, mounting_height: float | None = None) -> None:
         self._prior = prior_belief(field_of_view, mounting_height)
         self._belief = self._prior
-        self.strides = np.empty(0, STRIDE)
+        self.strides: Strides = np.empty(0, STRIDE)
         self.plane = self._belief.plane(self._belief.spread[0])
         self.settled = 0.0  # from 0, a guess, to 1
         self.bumps = 0
 
-    def learn(self, strides: Floats, sway: float = 0.0) -> None:
+    def learn(self, strides: Strides, sway: float = 0.0) -> None:
         """Take in new strides. `sway` is how far the view has lately wandered up and down, in picture widths."""
         known = (strides["person"][:, None] == self.strides["person"]).sum(axis=1)
         moving = sway > MOVING_SWAY
@@ -39,7 +39,7 @@ class PlaneLearner:
             self._notice_bump()
         self._refit(sway, steps=1 if self.settled == 1 else 3)
 
-    def resume(self, strides: Floats) -> None:
+    def resume(self, strides: Strides) -> None:
         """Go on from the strides of an earlier run, whose people and times mean nothing now."""
         self.strides = strides[-STRIDES_KEPT:].copy()
         self.strides["person"] = -1 - np.unique(self.strides["person"], return_inverse=True)[1]
@@ -59,7 +59,7 @@ class PlaneLearner:
         plane, boxes = self._belief.plane(0.0), self.strides["boxes"]
         errors = height_errors(plane, boxes)
         unsteady = np.median(np.abs(errors[:, 1] - errors[:, 0])) + 0.2 / people
-        down = np.median(boxes[..., 3]) / plane.focal * plane.height / 1.7
+        down = np.median(boxes[..., 3]) / plane.focal * plane.height / STATURE_M
         return max(LEAST_PITCH_SPREAD, float(unsteady * min(down, 0.3)))
 
     def _notice_bump(self) -> None:

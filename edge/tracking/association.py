@@ -10,27 +10,33 @@ from edge.records import Floats, Ints
 from edge.tracking.sightings import Sightings
 from edge.tracking.table import Track, Tracks
 
-BASE = 3.0
+BASE = 0.094
 GATE = 4.0  # standard deviations
 WIDEST_GATE = 1.5  # box heights
 TAILS = 4.0  # degrees of freedom of the Student's t that innovations follow
-MOTION = 1.0
-SHAPE = 0.6
-VAGUENESS = 1.0
+MOTION = 0.7
+SHAPE = 0.4
+VAGUENESS = 0.6
+LEAP_X = 0.04
+LEAP_Y = 0.025
+LEAP_W = 0.08
+LEAP_H = 0.05
+EDGES = 0.5
+UPRIGHT = 1.2
 SHARP = 0.03  # box heights
-OVERLAP = 6.0
-CONFIDENCE = 5.0
-STEADY_SCORE = 2.0
+OVERLAP = 8.0
+CONFIDENCE = 8.0
+STEADY_SCORE = 1.0
 CONFIDENT = 0.6
 APPEARANCE = 10.0
 USUAL_LIKENESS = 0.8
 FACING = 1.0
-MISSED = 1.0
+MISSED = 0.3
 UNCONFIRMED = 2.0
-FORMATION = 1.5
-FORMATION_SPREAD = 0.08
-FORMATION_DRIFT = 0.1  # box heights a second
-SHARED_VIEW = 0.3
+FORMATION = 0.69
+FORMATION_SPREAD = 0.09
+FORMATION_DRIFT = 0.09  # box heights a second
+SHARED_VIEW = 0.41
 
 
 def assign(tracks: Tracks, seen: Sightings, variance: Floats, slack: Floats, time: float) -> Ints:
@@ -67,11 +73,15 @@ def _log_odds(tracks: Tracks, seen: Sightings, variance: Floats, slack: Floats, 
 @kernel
 def _by_motion(track: Track, box: Floats, variance: Floats, slack: Floats) -> float:
     total, shared = 0.0, 1.0
-    for axis in range(4):
-        spread = track["box_variance"][axis] + variance[axis] + (slack[axis] if axis < 2 else 0.0)
-        misfit = (TAILS + 1) / 2 * math.log1p((box[axis] - track["box"][axis]) ** 2 / (TAILS * spread))
-        vagueness = VAGUENESS / 2 * math.log1p(spread / (SHARP * box[3]) ** 2)
-        total -= (MOTION if axis < 2 else SHAPE) * (misfit + vagueness)
+    for axis in range(2):
+        moved, grown = box[axis] - track["box"][axis], box[axis + 2] - track["box"][axis + 2]
+        place = track["box_variance"][axis] + variance[axis] + slack[axis] + ((LEAP_X, LEAP_Y)[axis] * box[3]) ** 2
+        extent = track["box_variance"][axis + 2] + variance[axis + 2] + ((LEAP_W, LEAP_H)[axis] * box[3]) ** 2
+        whole = MOTION * _misfit(moved, place) + SHAPE * _misfit(grown, extent)
+        edge = place + extent / 4
+        edges = EDGES * (_misfit(moved - grown / 2, edge) + _misfit(moved + grown / 2, edge))
+        vague = MOTION * math.log1p(place / (SHARP * box[3]) ** 2) + SHAPE * math.log1p(extent / (SHARP * box[3]) ** 2)
+        total -= (1.0, UPRIGHT)[axis] * (min(whole, edges) + VAGUENESS / 2 * vague)
     for axis in range(2):
         ours, theirs = track["box"][axis + 2], box[axis + 2]
         shared *= max(min((ours + theirs) / 2 - abs(box[axis] - track["box"][axis]), ours, theirs), 0.0)
@@ -99,3 +109,8 @@ def _by_company(track: Track, box: Floats, facing: Floats, time: float) -> float
     strayed = math.hypot(box[0] - track["escorted"][0], box[1] - track["escorted"][1]) / spread
     view = facing[0] * track["focus"][0] + facing[1] * track["focus"][1]
     return float(track["escort"] * (FORMATION * (2 * math.exp(-(strayed**2) / 2) - 1) + SHARED_VIEW * view))
+
+
+@kernel
+def _misfit(difference: float, variance: float) -> float:
+    return (TAILS + 1) / 2 * math.log1p(difference**2 / (TAILS * variance))

@@ -8,13 +8,13 @@ from edge.kernel import kernel
 from edge.records import Floats, Ints
 from edge.tracking.table import MOST_COMPANIONS, Track, Tracks
 
-NEAR_M = 3.0
+NEAR_M = 2.9
 FARTHEST_M = 6.0
-PACE_SPREAD = 0.5  # m/s
-VIEW_M = 1.5  # how far ahead a person looks
-VIEW_WEIGHT = 0.3
-LEAST_BOND = 0.2
-OFFSET_MEMORY_S = 0.15
+PACE_SPREAD = 0.57  # m/s
+VIEW_M = 1.8  # how far ahead a person looks
+VIEW_WEIGHT = 0.35
+LEAST_BOND = 0.43
+OFFSET_MEMORY_S = 0.21
 
 
 @kernel

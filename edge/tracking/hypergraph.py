@@ -14,9 +14,9 @@ from edge.kernel import kernel
 from edge.records import Floats, Ints
 from edge.tracking.table import MOST_COMPANIONS, Tracks
 
-FORMATION = 2.0
-FORMATION_SPREAD = 0.1  # box heights
-FORMATION_DRIFT = 0.12  # box heights a second
+FORMATION = 1.4
+FORMATION_SPREAD = 0.088  # box heights
+FORMATION_DRIFT = 0.2  # box heights a second
 BLANK = -1
 
 
@@ -29,34 +29,42 @@ class Candidates(NamedTuple):
 
 def choose(tracks: Tracks, candidates: Candidates, time: float) -> tuple[Ints, Floats]:
     """The chosen candidates, no two with one owner or claim, and their log-odds with their companions' say."""
-    vertices, edges, weights = _build(tracks, candidates, time)
-    starts = np.arange(len(candidates.owners))
+    vertices = _vertices(tracks, candidates)
+    edges, weights = _edges(tracks, vertices, len(candidates.owners), time)
+    starts = _promising(candidates.owners, edges, weights)
     clusters, cohesion = search_clusters(edges, weights, len(vertices.owners), starts, 3)
     return _accept(tracks, vertices, clusters[np.argsort(-cohesion, kind="stable")], time)
 
 
 @kernel
-def _build(tracks: Tracks, candidates: Candidates, time: float) -> tuple[Candidates, Ints, Floats]:
+def _vertices(tracks: Tracks, candidates: Candidates) -> Candidates:
+    """The candidates, then one vertex for each row of the table, then two blanks for each candidate."""
     count = len(candidates.owners)
     total = count + len(tracks) + 2 * count
-    vertices = Candidates(np.full(total, BLANK), np.full(total, BLANK), np.zeros((total, 2)), np.zeros(total))
+    owners, claims, places, merits = np.full(total, BLANK), np.full(total, BLANK), np.zeros((total, 2)), np.zeros(total)
+    for vertex in range(count):
+        owners[vertex], claims[vertex] = candidates.owners[vertex], candidates.claims[vertex]
+        places[vertex, 0], places[vertex, 1] = candidates.places[vertex, 0], candidates.places[vertex, 1]
+        merits[vertex] = candidates.merits[vertex]
+    for row, track in enumerate(tracks):
+        if not track["missed"]:
+            owners[count + row] = claims[count + row] = row
+            places[count + row, 0], places[count + row, 1] = track["box"][0], track["box"][1]
+    return Candidates(owners, claims, places, merits)
+
+
+@kernel
+def _edges(tracks: Tracks, vertices: Candidates, count: int, time: float) -> tuple[Ints, Floats]:
     first, last = np.zeros(len(tracks), np.int64), np.zeros(len(tracks), np.int64)  # each track's vertices
-    for vertex in range(count + len(tracks)):
-        if vertex < count:
-            owner, claim, place = candidates.owners[vertex], candidates.claims[vertex], candidates.places[vertex]
-            vertices.merits[vertex] = candidates.merits[vertex]
-        elif tracks[vertex - count]["missed"]:
-            continue
-        else:
-            owner, claim, place = vertex - count, vertex - count, tracks[vertex - count]["box"][:2]
-        vertices.owners[vertex], vertices.claims[vertex] = owner, claim
-        vertices.places[vertex, 0], vertices.places[vertex, 1] = place[0], place[1]
-        first[owner], last[owner] = first[owner] if last[owner] else vertex, vertex + 1
+    for vertex, owner in enumerate(vertices.owners):
+        if owner != BLANK:
+            first[owner], last[owner] = first[owner] if last[owner] else vertex, vertex + 1
     corners, weights = [0][:0], [0.0][:0]
     for vertex in range(count):
-        near, in_sight = [0][:0], 0
-        for row in tracks[vertices.owners[vertex]]["companions"]:
-            if row >= 0:
+        near, in_sight, track = [0][:0], 0, tracks[vertices.owners[vertex]]
+        for slot, row in enumerate(track["companions"]):
+            # Of the missed companions only the closest joins in, or a hidden crowd would make thousands of edges.
+            if row >= 0 and (not tracks[row]["missed"] or track["bonds"][slot] == track["bonds"].max()):
                 in_sight += not tracks[row]["missed"]
                 for other in range(first[row], last[row]):
                     if not _clash(vertices, vertex, other):
@@ -69,10 +77,29 @@ def _build(tracks: Tracks, candidates: Candidates, time: float) -> tuple[Candida
                 if not _clash(vertices, a, b):
                     corners.extend((vertex, a, b))
                     weights.append(math.exp((vertices.merits[vertex] + says[one] + says[two]) / 3))
-    return vertices, np.array(corners).reshape(-1, 3), np.array(weights)
+    return np.array(corners).reshape(-1, 3), np.array(weights)
 
 
-SHARED_MERIT = 0.5
+SHARED_MERIT = 0.4
+MOST_STARTS = 2
+
+
+@kernel
+def _promising(owners: Ints, edges: Ints, weights: Floats) -> Ints:
+    """The few candidates of each owner that lie on its heaviest edges."""
+    heaviest = np.zeros(len(owners))
+    for edge, weight in enumerate(weights):
+        heaviest[edges[edge, 0]] = max(heaviest[edges[edge, 0]], weight)
+    starts, first = [0][:0], 0
+    for vertex, owner in enumerate(owners):
+        first = first if owners[first] == owner else vertex
+        rival, better = first, 0
+        while rival < len(owners) and owners[rival] == owner:
+            better += (heaviest[rival], rival) > (heaviest[vertex], vertex)
+            rival += 1
+        if better < MOST_STARTS:
+            starts.append(vertex)
+    return np.array(starts)
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""Steers each hidden person along the best of nine courses: three speeds by three headings."""
+"""Steers each hidden person along the best of nine courses: as predicted, or bent to either side, nearer or farther.
+
+A miss is evidence too. A good course keeps the person behind somebody, and in their place among their companions.
+"""
 
 import math
 
@@ -9,54 +12,48 @@ from edge.records import Floats, Ints
 from edge.tracking.hypergraph import Candidates, choose
 from edge.tracking.table import Track, Tracks
 
-WINDOW_S = 1.0  # a change of course is taken to have begun at most this long ago
-LONGEST_S = 8.0
-SHUFFLE = 0.06  # box heights a second, by which even someone standing may be off
-SWERVE = 0.1  # of the speed
-FLAT = 0.15
-CHANGE = 0.15  # log-odds against a change of speed or heading
-COVER = 3.0  # log-odds for being behind somebody, which would explain the miss
-ENOUGH_COVER = 0.8
-LEVEL = 0.05
-STEER = 1.0
-ASSURANCE = 0.2
+MOST_DOUBT_S = 0.86
+REACH = 0.92  # standard deviations between courses
+LEAST_REACH = 0.014  # box heights
+CHANGE = 0.53  # log-odds against each bend
+COVER = 6.1  # log-odds for each share of the box that is behind somebody
+ENOUGH_COVER = 0.83
+LEAST_COVER = 0.45
+LEVEL = 0.034
+ASSURING = 0.24
+ASSURED_SPREAD = 0.25  # box heights: how well a course that is borne out tells the place
 
 
 def steer(tracks: Tracks, time: float) -> None:
-    candidates = _courses(tracks, time)
+    candidates = _courses(tracks)
     if len(candidates.owners):
-        _follow(tracks, candidates, *choose(tracks, candidates, time), time)
+        _follow(tracks, candidates, *choose(tracks, candidates, time))
 
 
 @kernel
-def _courses(tracks: Tracks, time: float) -> Candidates:
-    hidden = [
-        row
-        for row, track in enumerate(tracks)
-        if track["id"] and track["missed"] and not track["ended"] and time - track["seen"] < LONGEST_S
-    ]
-    owners, places, merits = (
-        np.empty(9 * len(hidden), np.int64),
-        np.empty((9 * len(hidden), 2)),
-        np.empty(9 * len(hidden)),
-    )
+def _courses(tracks: Tracks) -> Candidates:
+    hidden = [row for row, track in enumerate(tracks) if _is_hidden(track)]
+    count = 9 * len(hidden)
+    owners, places, merits = np.empty(count, np.int64), np.empty((count, 2)), np.empty(count)
     for index, row in enumerate(hidden):
         track = tracks[row]
-        upright = math.hypot(FLAT, track["steepness"])
-        right, down = track["rate"][0], track["rate"][1] / upright
-        heading = math.atan2(down, right)
-        reach = (SHUFFLE * track["box"][3] + SWERVE * math.hypot(right, down)) * min(time - track["seen"], WINDOW_S)
-        in_front = [other for other in range(len(tracks)) if _may_cover(tracks[other], track, reach)]
+        x, y, w, h = track["box"]
+        reach_x = math.hypot(REACH * math.sqrt(track["box_variance"][0]), LEAST_REACH * h)
+        reach_y = REACH * math.sqrt(track["box_variance"][1])
+        in_front = [other for other in range(len(tracks)) if _may_cover(tracks[other], track, reach_x)]
         for course in range(9):
-            vertex, along, across = 9 * index + course, course // 3 - 1, course % 3 - 1
-            x = track["box"][0] + reach * (along * math.cos(heading) - across * math.sin(heading))
-            y = track["box"][1] + reach * (along * math.sin(heading) + across * math.cos(heading)) * upright
-            cover = 0.0
+            vertex, aside, nearer = 9 * index + course, course // 3 - 1, course % 3 - 1
+            owners[vertex], places[vertex, 0], places[vertex, 1] = row, x + aside * reach_x, y + nearer * reach_y
+            cover = LEAST_COVER
             for other in in_front:
-                cover = max(cover, _cover(tracks[other]["box"], x, y, track["box"][2], track["box"][3]))
-            owners[vertex], places[vertex, 0], places[vertex, 1] = row, x, y
-            merits[vertex] = COVER * min(cover, ENOUGH_COVER) - CHANGE * (abs(along) + abs(across))
+                cover = max(cover, _cover(tracks[other]["box"], places[vertex, 0], places[vertex, 1], w, h))
+            merits[vertex] = COVER * min(cover - ENOUGH_COVER, 0.0) - CHANGE * (abs(aside) + abs(nearer))
     return Candidates(owners, owners, places, merits)
+
+
+@kernel
+def _is_hidden(track: Track) -> bool:
+    return bool(track["id"] and track["missed"] and not track["ended"] and track["doubt"] < MOST_DOUBT_S)
 
 
 @kernel
@@ -74,19 +71,20 @@ def _cover(front: Floats, x: float, y: float, w: float, h: float) -> float:
 
 
 @kernel
-def _follow(tracks: Tracks, candidates: Candidates, chosen: Ints, odds: Floats, time: float) -> None:
+def _follow(tracks: Tracks, candidates: Candidates, chosen: Ints, odds: Floats) -> None:
     """A course that cover or company bears out also makes the place better known."""
     for place, vertex in enumerate(chosen):
         track = tracks[candidates.owners[vertex]]
-        seconds = max(time - track["seen"], WINDOW_S)
-        kept = math.exp(-ASSURANCE * max(odds[place] - ASSURING, 0.0))
+        told = (ASSURED_SPREAD * track["box"][3]) ** 2 * (1 + math.exp(2 * (ASSURING - odds[place])))
         for axis in range(2):
-            shift = candidates.places[vertex, axis] - track["box"][axis]
-            track["box"][axis] += shift
-            track["rate"][axis] += STEER * shift / seconds
-            track["box_variance"][axis] *= kept
-            track["covariance"][axis] *= kept
-            track["rate_variance"][axis] *= kept
+            variance, covariance = track["box_variance"][axis], track["covariance"][axis]
+            shift, gain = candidates.places[vertex, axis] - track["box"][axis], variance / (variance + told)
+            track["box"][axis] += STEER * shift
+            track["rate"][axis] += STEER_RATE * shift * covariance / variance
+            track["rate_variance"][axis] -= gain * covariance**2 / variance
+            track["covariance"][axis] *= 1 - gain
+            track["box_variance"][axis] *= 1 - gain
 
 
-ASSURING = 2.0
+STEER = 0.58
+STEER_RATE = 0.63

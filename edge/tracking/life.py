@@ -10,25 +10,28 @@ from edge.tracking.sightings import Sightings
 from edge.tracking.table import MOST_COMPANIONS, Track, Tracks
 
 LEAST_FIRST_SCORE = 0.45
-NEUTRAL_SCORE = 0.45  # a detection of this score is evidence neither way
-CROWDED = 0.6  # evidence lost by a detection that lies wholly on another track
-MISS = 0.2
+NEUTRAL_SCORE = 0.5  # a detection of this score is evidence neither way
+CROWDED = 0.9  # evidence lost by a detection that lies wholly on another track
+NEIGHBOURLY = 0.3
+WARY = 1.5
+MISS = 0.36
 ENOUGH_EVIDENCE = 0.35
 SCORE_RATE = 0.5
 FACING_RATE = 0.25
 APPEARANCE_RATE = 0.1
 CLEAR_VIEW = 0.3  # the most cover under which appearance is learnt
-HIDDEN_COVER = 0.7  # the cover that fully explains a miss
+HIDDEN_COVER = 0.87  # the cover that fully explains a miss
+FORGIVING = 0.67
 SHOWN_DOUBT_S = 0.15
-SHOWN_SPREAD = 0.5  # box widths
-SHOWN_EVIDENCE = 1.5
+SHOWN_SPREAD = 0.25  # box widths
+SHOWN_EVIDENCE = 0.93
 SHOWN_SCORE = 0.2
 MOST_EVIDENCE = 10.0
 LONGEST_GAP_S = 5.0
-LONGEST_COVERED_S = 20.0
-MOST_DOUBT_S = 2.0
-LEAST_INSIDE = 0.3
-SHOWN_INSIDE = 0.75
+LONGEST_COVERED_S = 30.0
+MOST_DOUBT_S = 4.1
+LEAST_INSIDE = 0.33
+SHOWN_INSIDE = 0.6
 
 
 @kernel
@@ -44,7 +47,7 @@ def measure_cover(tracks: Tracks, match: Ints, boxes: Floats) -> None:
         track["cover"] = 1 - clear
 
 
-LEVEL = 0.05
+LEVEL = 0.047
 
 
 @kernel
@@ -54,14 +57,16 @@ def observe(tracks: Tracks, match: Ints, seen: Sightings, time: float, waited: f
         column = match[row]
         track["missed"] = column < 0
         if column < 0:
-            track["doubt"] += waited * max(1 - track["cover"] / HIDDEN_COVER, 0.0)
+            exposed = 1 - track["cover"] / HIDDEN_COVER
+            track["doubt"] = max(track["doubt"] + waited * exposed * (1.0 if exposed > 0 else FORGIVING), 0.0)
             if not track["id"]:
                 track["evidence"] -= MISS
             continue
         score = seen.scores[column]
         track["seen"], track["doubt"], track["lifeless"] = time, 0.0, seen.lifeless[column]
         track["score"] += (SCORE_RATE if track["score"] else 1.0) * (score - track["score"])
-        evidence = score - NEUTRAL_SCORE - (0.0 if track["id"] else CROWDED * _crowding(tracks, row))
+        track["crowding"] = 0.0 if track["id"] else _crowding(tracks, row)
+        evidence = score - NEUTRAL_SCORE - CROWDED * max(track["crowding"] - NEIGHBOURLY, 0.0)
         track["evidence"] = min(track["evidence"] + evidence, MOST_EVIDENCE)
         _learn_appearance(track, seen.appearance[column])
 
@@ -124,7 +129,12 @@ def sweep(tracks: Tracks, time: float, width: int, height: int) -> int:
 
 @kernel
 def _is_ripe(track: Track) -> bool:
-    return bool(not track["id"] and not track["missed"] and not track["ended"] and track["evidence"] >= ENOUGH_EVIDENCE)
+    return bool(
+        not track["id"]
+        and not track["missed"]
+        and not track["ended"]
+        and track["evidence"] >= ENOUGH_EVIDENCE + WARY * track["crowding"]
+    )
 
 
 @kernel

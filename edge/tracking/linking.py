@@ -9,24 +9,24 @@ from edge.records import Floats, Ints
 from edge.tracking.hypergraph import Candidates, choose
 from edge.tracking.table import HISTORY_SLOTS, Track, Tracks
 
-WINDOW_S = 1.0  # a track is young for this long
-BASE = 5.0
-LEAST_MERIT = -3.0
-SURE = 3.0  # log-odds at which a link is made without waiting to see the young track move
-PATIENCE_S = 0.3
-RENAMING = 1.0  # the log-odds that it takes to change an id that has been published
+WINDOW_S = 1.5  # a track is young for this long
+BASE = 3.0
+LEAST_MERIT = -3.5
+SURE = 1.8  # log-odds at which a link is made without waiting to see the young track move
+PATIENCE_S = 0.38
+RENAMING = 1.4  # the log-odds that it takes to change an id that has been published
 PLACE_SPREAD = 0.15  # box heights
-PLACE_DRIFT = 0.2  # box heights a second
-FLAT = 0.3
-STATURE_SPREAD = 0.08
-STATURE_DRIFT = 0.03
-PACE_SPREAD = 0.3  # box heights a second
-COURSE = 1.0
-VAGUENESS = 1.0
-DOUBT = 0.5
+PLACE_DRIFT = 0.052  # box heights a second
+FLAT = 0.24
+STATURE_SPREAD = 0.089
+STATURE_DRIFT = 0.022
+PACE_SPREAD = 0.23  # box heights a second
+COURSE = 1.1
+VAGUENESS = 0.92
+DOUBT = 0.72
 APPEARANCE = 15.0
 USUAL_LIKENESS = 0.8
-FACING = 1.0
+FACING = 1.3
 
 
 def link(tracks: Tracks, time: float) -> Ints:
@@ -58,7 +58,7 @@ def _candidates(tracks: Tracks, time: float) -> Candidates:
 @kernel
 def _merit(lost: Track, young: Track, time: float) -> float:
     gap, height = time - lost["seen"], young["box"][3]
-    spread = math.hypot(PLACE_SPREAD, PLACE_DRIFT * gap * math.sqrt(lost["agility"]))
+    spread = math.hypot(PLACE_SPREAD, PLACE_DRIFT * gap * math.sqrt(lost["agility"][0]))
     merit = BASE - VAGUENESS * math.log(spread / PLACE_SPREAD) - DOUBT * min(lost["doubt"], 2.0)
     merit -= _misfit(math.log(height / lost["box"][3]), STATURE_SPREAD + STATURE_DRIFT * gap)
     for axis in range(2):
@@ -97,7 +97,7 @@ def _join(tracks: Tracks, candidates: Candidates, chosen: Ints, odds: Floats, ti
     return np.array(waiting)
 
 
-WORTH_WAITING = -1.0
+WORTH_WAITING = -0.35
 
 
 @kernel

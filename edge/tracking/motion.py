@@ -17,23 +17,25 @@ JITTER_RATE = 0.01
 LEAST_JITTER = 0.003
 MOST_JITTER = 0.1
 WEAK_JITTER = 3.0  # how much more a box of score 0 jitters
+CROWDED_JITTER = 0.5
 FULL_SCORE = 0.9
 WANDER_X = 0.03  # per root second
 WANDER_Y = 0.025
 WANDER_W = 0.04
 WANDER_H = 0.025
-SWERVE = 0.15  # of the rate, per root second
-SWERVE_FLAT = 0.2  # the share of it that is left up and down the picture at eye level
+SWERVE = 0.11  # of the rate, per root second
+SWERVE_FLAT = 0.14  # the share of it that is left up and down the picture at eye level
 SWERVE_W = 0.02
-SWERVE_H = 0.03
-FIRST_RATE = 0.7  # per second
+SWERVE_H = 0.031
+FIRST_RATE = 1.1  # per second
 FIRST_GROWTH = 0.1
-AGILITY_RATE = 0.1
+AGILITY_RATE = 0.12
 MOST_AGILITY = 30.0
-LEAST_AGILITY = 0.5
+LEAST_AGILITY = 0.3
 OUTLIER = 3.0  # standard deviations past which an innovation counts for less
 COAST_S = 10.0  # a hidden person's speed fades over this time
-RESIZE_S = 0.5  # and their change of size over this one
+FICKLE = 1.0
+RESIZE_S = 0.74  # and their change of size over this one
 
 
 @kernel
@@ -45,8 +47,10 @@ def predict(tracks: Tracks, seconds: float) -> None:
         swerve = (SWERVE, SWERVE * upright, SWERVE_W, SWERVE_H)
         for axis in range(4):
             if track["missed"]:
-                track["rate"][axis] *= math.exp(-seconds / (COAST_S if axis < 2 else RESIZE_S))
-            scale = track["agility"] * height**2 * seconds
+                track["rate"][axis] *= math.exp(
+                    -seconds * track["agility"][axis] ** FICKLE / (COAST_S if axis < 2 else RESIZE_S)
+                )
+            scale = track["agility"][axis] * height**2 * seconds
             push, rate_variance = swerve[axis] ** 2 * scale, track["rate_variance"][axis]
             track["box"][axis] += track["rate"][axis] * seconds
             track["box_variance"][axis] += wander[axis] ** 2 * scale + seconds * (
@@ -63,6 +67,13 @@ def measurement_variance(seen: Sightings, jitter: Floats) -> Floats:
     variance = np.empty_like(seen.boxes)
     for row in range(len(variance)):
         spread = seen.boxes[row, 3] * (1 + WEAK_JITTER * max(FULL_SCORE - seen.scores[row], 0))
+        crowding = 0.0
+        for other in range(len(variance)):
+            across = (seen.boxes[row, 2] + seen.boxes[other, 2]) / 2 - abs(seen.boxes[row, 0] - seen.boxes[other, 0])
+            if across > 0 and other != row and seen.scores[other] > 0.4:
+                down = (seen.boxes[row, 3] + seen.boxes[other, 3]) / 2 - abs(seen.boxes[row, 1] - seen.boxes[other, 1])
+                crowding = max(crowding, min(across / seen.boxes[row, 2], 1.0) * min(down / seen.boxes[row, 3], 1.0))
+        spread *= 1 + CROWDED_JITTER * crowding
         for axis in range(4):
             variance[row, axis] = (spread * jitter[axis]) ** 2
     return variance
@@ -71,7 +82,7 @@ def measurement_variance(seen: Sightings, jitter: Floats) -> Floats:
 @kernel
 def start(tracks: Tracks, boxes: Floats, variance: Floats) -> None:
     for row, track in enumerate(tracks):
-        track["agility"] = 1.0
+        track["agility"][:] = 1.0
         for axis in range(4):
             track["box"][axis] = track["first_box"][axis] = track["last_box"][axis] = boxes[row, axis]
             track["box_variance"][axis] = variance[row, axis]
@@ -88,26 +99,25 @@ def correct(tracks: Tracks, match: Ints, boxes: Floats, variance: Floats, jitter
     for row, track in enumerate(tracks):
         if match[row] < 0:
             continue
-        persistence = 0.0
         for axis in range(4):
             previous = 0.0 if track["missed"] else track["surprise"][axis]
             surprise = _update(track, axis, boxes[match[row], axis], variance[match[row], axis])
             excess = min(surprise**2, OUTLIER**2) / CLIPPED_SQUARE - 1
             carried = max(min(surprise * previous, OUTLIER), -OUTLIER)
-            persistence += (EXCESS_AGILITY * excess + carried - USUAL_CARRY) / 4
+            agility = track["agility"][axis] * math.exp(
+                AGILITY_RATE * (EXCESS_AGILITY * excess + carried - USUAL_CARRY)
+            )
+            track["agility"][axis] = min(max(agility, LEAST_AGILITY), MOST_AGILITY)
             if fresh:
                 learnt = jitter[axis] * math.exp(JITTER_RATE * (excess - CARRY_JITTER * carried))
                 jitter[axis] = min(max(learnt, LEAST_JITTER), MOST_JITTER)
             track["surprise"][axis] = surprise
             track["last_box"][axis] = track["box"][axis]
-        track["agility"] = min(
-            max(track["agility"] * math.exp(AGILITY_RATE * persistence), LEAST_AGILITY), MOST_AGILITY
-        )
 
 
 CLIPPED_SQUARE = 0.9
 EXCESS_AGILITY = 0.3
-USUAL_CARRY = 0.25
+USUAL_CARRY = 0.1
 CARRY_JITTER = 0.5
 
 

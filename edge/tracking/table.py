@@ -25,6 +25,7 @@ TRACK = np.dtype(
         ("doubt", "f8"),  # seconds for which it was missed with nobody in front of it
         ("cover", "f8"),  # the share of it behind someone else
         ("score", "f8"),
+        ("crowding", "f8"),  # until it is confirmed, its overlap with a track of which it may be a double
         # The filter, per axis of the box
         ("box", "f8", 4),
         ("rate", "f8", 4),
@@ -32,7 +33,7 @@ TRACK = np.dtype(
         ("covariance", "f8", 4),
         ("rate_variance", "f8", 4),
         ("surprise", "f8", 4),  # the last innovation, in standard deviations
-        ("agility", "f8"),  # how much more abruptly than a walker it moves
+        ("agility", "f8", 4),  # how much more abruptly than a walker it moves
         ("first_box", "f8", 4),
         ("last_box", "f8", 4),  # as it was last seen
         ("facing", "f8", 2),  # a fading mean of unit vectors in the picture's sense
