@@ -1,6 +1,7 @@
 """Keeps the figures that status reports, and judges them."""
 
 from collections import deque
+from collections.abc import Sequence
 from time import monotonic
 
 import msgspec
@@ -25,6 +26,7 @@ class Health:
         self.phase: payloads.State = "starting"
         self.backend: str | None = None
         self.detector_fps: float | None = None
+        self.shed: Sequence[str] = ()
         self.camera_problem: str | None = None
         self.settings_problem: str | None = None
         self._publisher, self._live = publisher, live
@@ -47,6 +49,8 @@ class Health:
             late = sum(1000 * age > budget_ms for _, age in self._frames)
             self._slow = late > max(2, len(self._frames) * (RECOVERED_SHARE if self._slow else SLOW_SHARE))
         problems = [problem for problem in (self.camera_problem, self.settings_problem) if problem]
+        if self.shed:
+            problems.append(f"the machine cannot keep up, so it has cut down on {', '.join(self.shed)}")
         if self._slow:
             problems.append(f"tracks miss their budget of {budget_ms:g} ms")
         problems = [without_passwords(problem) for problem in problems + self._publisher.problems()]

@@ -6,11 +6,13 @@ from time import monotonic
 from edge.camera.address import parse
 from edge.camera.source import Source, open_source
 from edge.perception.perceiver import Perceiver, open_perceiver
+from edge.perception.schedule import SHED_STEPS
 from edge.records import Frame
 from edge.replay.recording import Outage, Seen
 from edge.service.lifecycle import Job, Service
 from edge.service.pipeline import Pipeline
 from edge.service.recorder import Recorder
+from edge.service.shedding import Shedder
 from edge.service.state import make_folder
 
 READ_S = 0.25
@@ -38,6 +40,7 @@ class FrameLoop:
     def __init__(self, service: Service, pipeline: Pipeline, source: Source, perceiver: Perceiver) -> None:
         self._service, self._pipeline, self._source, self._perceiver = service, pipeline, source, perceiver
         self._last_picture = service.now().time
+        self._shedder = Shedder(len(SHED_STEPS))
         self._recorder = None
         if folder := service.settings.record_dir:
             make_folder(folder)
@@ -67,6 +70,11 @@ class FrameLoop:
         self._last_picture = frame.time
         service.health.count_frame(frame.number, frame.arrived)
         service.health.detector_fps = perceiver.detector_fps
+        if service.live:
+            late = monotonic() - frame.arrived > service.settings.budgets.tracks_ms / 1000
+            self._shedder.count(frame.number, frame.time, late=late)
+            perceiver.shed(self._shedder.level)
+            service.health.shed = SHED_STEPS[: self._shedder.level]
 
     def _do_without_camera(self) -> None:
         service = self._service

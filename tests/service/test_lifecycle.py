@@ -168,7 +168,7 @@ def test_a_missed_budget_is_reported_and_late_tracks_are_counted(groupwatch, bro
     service = groupwatch.serve("--broker", broker.url, scene="slow", settings="[budgets]\ntracks_ms = 20")
     groupwatch.awaits("status", state="degraded", problems=["tracks miss their budget of 20 ms"])
     subscriber = broker.subscribe()
-    time.sleep(0.5)
+    until(lambda: "cut down on pose" in str(groupwatch.wrote("status")[-1]["problems"]))
     service.terminate()
     assert groupwatch.awaits("status", state="stopped")["late"] > 0
     assert not subscriber.raw("tracks")

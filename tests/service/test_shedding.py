@@ -1,0 +1,28 @@
+from edge.service.shedding import Shedder
+
+FPS = 10
+
+
+def levels(seconds, keeps_up):
+    """Each second's level. A machine that does not keep up skips every other frame."""
+    shedder, found = Shedder(3), []
+    for number in range(1, seconds * FPS + 1):
+        if number % 2 or keeps_up(number / FPS, shedder.level):
+            shedder.count(number, number / FPS, late=False)
+        if number % FPS == 0:
+            found.append(shedder.level)
+    return found
+
+
+def test_a_hiccup_sheds_nothing():
+    assert set(levels(60, lambda time, level: not 10.5 < time < 11.5)) == {0}
+
+
+def test_work_is_shed_as_far_as_needed_and_taken_on_again():
+    found = levels(200, lambda time, level: level >= 2 or not 10 < time < 30)
+    assert (found[9], max(found), found[-1]) == (0, 2, 0)
+
+
+def test_a_machine_that_is_too_slow_for_good_seldom_tries_again():
+    found = levels(3600, lambda time, level: level >= 1)
+    assert max(found) == 1 and found.count(0) < 0.03 * len(found)
