@@ -33,7 +33,7 @@ class Courier:
 
     @property
     def waiting(self) -> int:
-        return self._posted - self._handled + (len(self.outbox) if self._link else 0)
+        return self._posted - self._handled + (self.outbox.waiting if self._link else 0)
 
     @property
     def lost(self) -> int:

@@ -63,7 +63,8 @@ class Outbox:
             raise GroupwatchError(f"another groupwatch is using {path}; give each camera its own state folder")
         self.left_open = list(self._open.values())  # the last that was told of each episode that a crash cut short
 
-    def __len__(self) -> int:
+    @property
+    def waiting(self) -> int:
         return max(self._stored - len(self._acknowledged), 0) + self.only_in_memory
 
     @property

@@ -25,7 +25,7 @@ class GroupWatch:
         self._episodes = episodes
         self._lives: dict[int | None, _Life] = {}
 
-    def __len__(self) -> int:
+    def count(self) -> int:
         return sum(life.episode is not None for life in self._lives.values())
 
     def step(self, time: float, groups: Sequence[Sighting]) -> list[Event]:

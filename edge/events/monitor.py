@@ -91,7 +91,7 @@ class Monitor:
     def counts(self) -> Counts:
         return Counts(
             people=len(self._present),
-            groups=len(self._groups),
+            groups=self._groups.count(),
             activity=self._understanding.scene.activity if self._understanding else None,
             zones={name: zone.count() for name, zone in self._zones.items()},
             lines={name: line.count() for name, line in self._lines.items()},

@@ -5,33 +5,14 @@ import os
 import random
 import signal
 import time
-from collections import defaultdict
 
 import jinja2
 import pytest
 
 from tests.rig import until
-from tests.rig.scenes import assert_paired, write_walkers
+from tests.rig.scenes import BUSY, EVERYWHERE, SOMEONE, assert_nothing_lost, write_walkers
 
 PASSWORD = "a@b:c/d#e?f%23 $g"
-EVERYWHERE = "polygon = [[0, 0], [1, 0], [1, 1], [0, 1]]\n"
-SOMEONE = '[rules.someone]\nactivity = "present"\n'
-BUSY = f"[zones.all]\n{EVERYWHERE}[lines.middle]\nstart = [0.49, 0]\nend = [0.49, 1]\n{SOMEONE}"
-
-
-def assert_nothing_lost(groupwatch, subscriber):
-    """Everything arrived in order, repeats are the same message, and each start has one end."""
-    told = []
-    for leaf in ("events", "alerts"):
-        until(lambda leaf=leaf: {m["id"] for m in groupwatch.wrote(leaf)} <= {m["id"] for m in subscriber.on(leaf)})
-        first, numbers = {}, defaultdict(list)
-        for message in subscriber.on(leaf):
-            assert first.setdefault(message["id"], message) == message
-        for message in first.values():
-            numbers[message["boot"]].append(message["seq"])
-            told.append((message["episode"], message.get("type") or message["state"]))
-        assert all(seqs == list(range(1, len(seqs) + 1)) for seqs in numbers.values())
-    return assert_paired(told)
 
 
 def stop(process):

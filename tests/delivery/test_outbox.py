@@ -43,7 +43,7 @@ def test_only_what_was_acknowledged_is_gone_after_a_restart(path):
     outbox.close()
     outbox = Outbox(path, 100)
     outbox.update(letters(5, 6), [])
-    assert (len(outbox), numbers(outbox.take(10))) == (4, [0, 3, 4, 5])
+    assert (outbox.waiting, numbers(outbox.take(10))) == (4, [0, 3, 4, 5])
 
 
 def test_open_episodes_are_remembered_even_with_no_broker(path):
@@ -52,7 +52,7 @@ def test_open_episodes_are_remembered_even_with_no_broker(path):
     outbox.update([Letter("t", b"a ends", "a", False), Letter("t", b"b changes", "b", True)], [])
     outbox.close()
     outbox = Outbox(path, 100)
-    assert (outbox.left_open, len(outbox)) == ([b"b changes"], 0)
+    assert (outbox.left_open, outbox.waiting) == ([b"b changes"], 0)
 
 
 def test_past_the_limit_the_oldest_are_dropped_and_counted(path):
@@ -74,7 +74,7 @@ def test_on_a_full_disk_letters_go_on_in_order_and_are_stored_later(path, monkey
         problem, taken = outbox.problem, outbox.take(4)
         outbox.update([], taken)
     assert "cannot be written" in problem
-    assert (outbox.lost, numbers(taken), len(outbox)) == (1, [0, 1, 3, 4], 3)
+    assert (outbox.lost, numbers(taken), outbox.waiting) == (1, [0, 1, 3, 4], 3)
     outbox.update([], [])
     assert outbox.problem is None
     outbox.close()

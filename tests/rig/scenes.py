@@ -1,16 +1,24 @@
 """Scripted input for the event stages and for replays."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from edge.events.monitor import Monitor
 from edge.events.records import Alert, Event
 from edge.records import Group, People, Scene, Understanding
 from edge.settings.site import DEFAULT_RULES
+from tests.rig import until
 
 SIZE = 1000, 1000
 HEIGHT = 100
 OPENINGS = {"activity.started", "group.formed", "zone.entered", "raised"}
 ENDINGS = {"activity.ended", "group.ended", "zone.left", "cleared"}
+
+# Pieces of settings. BUSY gives a steady flow of events from the scripted camera's pacing scene.
+EVERYWHERE = "polygon = [[0, 0], [1, 0], [1, 1], [0, 1]]\n"
+SOMEONE = '[rules.someone]\nactivity = "present"\n'
+BUSY = f"[zones.all]\n{EVERYWHERE}[lines.middle]\nstart = [0.49, 0]\nend = [0.49, 1]\n{SOMEONE}"
 
 
 def people_at(feet, lifeless=()):
@@ -67,6 +75,21 @@ def assert_paired(told):
     for story in stories.values():
         assert story[0] in OPENINGS and story[-1] in ENDINGS and set(story[1:-1]) <= {"group.changed"}, story
     return len(stories)
+
+
+def assert_nothing_lost(groupwatch, subscriber):
+    """Everything arrived in order, repeats are the same message, and each start has one end."""
+    told = []
+    for leaf in ("events", "alerts"):
+        until(lambda leaf=leaf: {m["id"] for m in groupwatch.wrote(leaf)} <= {m["id"] for m in subscriber.on(leaf)})
+        first, numbers = {}, defaultdict(list)
+        for message in subscriber.on(leaf):
+            assert first.setdefault(message["id"], message) == message
+        for message in first.values():
+            numbers[message["boot"]].append(message["seq"])
+            told.append((message["episode"], message.get("type") or message["state"]))
+        assert all(seqs == list(range(1, len(seqs) + 1)) for seqs in numbers.values())
+    return assert_paired(told)
 
 
 def write_walkers(path, seconds=12, fps=10):

@@ -63,6 +63,9 @@ class Networks:
         """Six people, each walking to and fro across the middle."""
         return [[300 + 60 * np.sin(2.5 * now + k), 75 * k, 25, 65] for k in range(6)]
 
+    def shed(self, level):
+        pass
+
     def close(self):
         pass
 
@@ -83,4 +86,5 @@ if __name__ == "__main__":
     run.open_perceiver = Networks
     if "RESTART" in os.environ:
         restart_always()
+        os._exit(main())  # libraries' exit handlers would wait for threads that the fork left behind
     sys.exit(main())

@@ -1,0 +1,62 @@
+"""From real footage through the real networks to a subscriber."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from groupwatch_models.store import sample_video
+from tests.rig import free_port, program_or_skip, until
+from tests.rig.broker import Subscriber
+
+FRAMES = 80
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    """The first eight seconds of the sample, in which a pair walks down the path."""
+    path = tmp_path_factory.mktemp("video") / "start.avi"
+    command = [program_or_skip("ffmpeg"), "-v", "error", "-i", sample_video(), "-frames:v", str(FRAMES), "-c", "copy"]
+    subprocess.run([*command, path], check=True)
+    return path
+
+
+def test_a_video_becomes_tracks_groups_and_events_on_a_broker(groupwatch, broker, video):
+    subscriber = broker.subscribe()
+    groupwatch("run", video, "--broker", broker.url, "--camera", "park")
+    until(lambda: subscriber.raw("availability") == [b"online", b"offline"])
+
+    tracks = subscriber.on("park/tracks")
+    assert [message["frame"] for message in tracks] == list(range(1, FRAMES + 1))
+    assert all(3 <= len(message["tracks"]) <= 9 for message in tracks[10:])
+    people = [track for message in tracks for track in message["tracks"]]
+    assert len({track["id"] for track in people}) <= 15
+    assert sum(track["action"] == "walking" for track in people) > len(people) / 2
+    assert any(track["facing"] is not None for track in people)
+    assert any(message["groups"] for message in subscriber.on("groups"))
+    assert subscriber.on("events", type="group.formed") and not subscriber.on("alerts")
+    assert subscriber.on("status", state="running", backend="onnxruntime")
+
+
+def test_the_demo_can_be_subscribed_to_and_prints_events(groupwatch):
+    demo = groupwatch.start("demo")
+    port = until(lambda: re.search(r"mosquitto_sub -h 127.0.0.1 -p (\d+)", groupwatch.printed()), 300)[1]
+    subscriber = Subscriber(int(port), "groupwatch/#")
+    until(lambda: any(message["tracks"] for message in subscriber.on("demo/tracks")), 300)
+    until(lambda: re.search(r"demo  group \d+ formed", groupwatch.printed()), 80)
+    demo.terminate()
+    assert demo.wait(5) == 0
+    subscriber.client.disconnect()
+    assert "Traceback" not in groupwatch.log()
+
+
+def test_the_doctor_tells_what_works_from_what_does_not(groupwatch, video):
+    groupwatch.settings.write_text(f"camera = 'patient'\nsource = '{video}'\nstate_dir = 'state'")
+    closed = f"mqtt://127.0.0.1:{free_port()}"
+    done = groupwatch("doctor", "--config", groupwatch.settings, "--broker", closed, "--json", status=1)
+    findings = {finding["check"]: finding for finding in json.loads(done.stdout)}
+    assert findings["camera"]["detail"] == "sends pictures of 768x576"
+    assert re.fullmatch(r"run on onnxruntime; people in the picture: [3-6]", findings["networks"]["detail"])
+    assert not findings["broker"]["ok"] and "test-alert" in findings["broker"]["remedy"]
+    assert "free" in findings["disk"]["detail"]
