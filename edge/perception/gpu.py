@@ -69,11 +69,16 @@ def _device() -> Any:
         return cuda.Device(0)
 
 
-@contextmanager
-def _context() -> Iterator[None]:
-    """The primary context, which TensorRT shares. One that is left pushed aborts the process at exit."""
+def _primary_context() -> Any:
+    """The one that TensorRT uses too."""
     with _cuda_errors():
-        context = _device().retain_primary_context()
+        return _device().retain_primary_context()
+
+
+@contextmanager
+def _inside(context: Any) -> Iterator[None]:
+    """A context that is left pushed aborts the process at exit."""
+    with _cuda_errors():
         context.push()
         try:
             yield
@@ -88,7 +93,7 @@ def platform() -> str:
 
 
 def build(network: Network, half: bool) -> bytes:
-    with _context():
+    with _inside(_primary_context()):
         builder = trt.Builder(_logger)
         definition, config = builder.create_network(0), builder.create_builder_config()
         config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
@@ -113,8 +118,8 @@ class GpuSession:
     """Buffers are made once, pinned and at the largest shape. The wait for the stream lets other threads run."""
 
     def __init__(self, network: Network, plan: bytes) -> None:
-        self._keep_context_alive = _device().retain_primary_context()
-        with _context():
+        self._context = _primary_context()
+        with _inside(self._context):
             self._runtime = trt.Runtime(_logger)
             self._engine = _must(self._runtime.deserialize_cuda_engine(plan), "load the engine", UnusableEngineError)
             self._execution = _must(self._engine.create_execution_context(), "find memory for the engine")
@@ -133,7 +138,7 @@ class GpuSession:
         return np.asarray(self._batch[: math.prod(shape)].reshape(shape))
 
     def run(self, batch: Batch) -> Result:
-        with _context():
+        with _inside(self._context):
             result_shape = self._set_shape(batch.shape)
             result: Result = self._result[: math.prod(result_shape)].reshape(result_shape)
             cuda.memcpy_htod_async(self._on_device[0], batch, self._stream)
@@ -143,11 +148,12 @@ class GpuSession:
         return result
 
     def close(self) -> None:
-        with _context():
+        with _inside(self._context):
             del self._execution, self._engine, self._runtime
             for memory in self._on_device:
                 memory.free()
             del self._batch, self._result, self._stream
+        self._context.detach()
 
     def _set_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         if tuple(self._execution.get_tensor_shape(self._input)) != shape:

@@ -1,5 +1,6 @@
 """The thread that owns the networks. CUDA wants one thread to make, use and free everything."""
 
+import logging
 import queue
 import threading
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from edge.perception.inspector import Inspector, Question
 from edge.records import Detections
 
 CLOSE_S = 2.0
+
+log = logging.getLogger(__name__)
 
 
 class Worker:
@@ -41,6 +44,7 @@ class Worker:
                     except Exception as error:
                         answer.set_exception(error)
         except Exception as error:
-            if opened.done():
-                raise
-            opened.set_exception(error)
+            if opened.done():  # a GPU that has failed also fails to clean up
+                log.warning("the networks did not close cleanly: %s", error)
+            else:
+                opened.set_exception(error)

@@ -1,0 +1,223 @@
+"""A stand-in for TensorRT 10 and 11 that computes through onnxruntime and fails as the real one does: by return value.
+
+FAKE_TENSORRT is the version to be. test_fake_bindings.py holds every public name here against NVIDIA's own bindings.
+"""
+
+import enum
+import os
+import pickle
+import signal
+import zlib
+
+import numpy as np
+import onnx
+import onnxruntime
+from pycuda import driver as _cuda
+
+__version__ = os.environ["FAKE_TENSORRT"]
+
+BuilderFlag = enum.Enum("BuilderFlag", ["TF32", "FP16"] if __version__.startswith("10.") else ["TF32"])
+MemoryPoolType = enum.Enum("MemoryPoolType", ["WORKSPACE"])
+TensorIOMode = enum.Enum("TensorIOMode", ["NONE", "INPUT", "OUTPUT"])
+
+_UNSUPPORTED = {"DynamicQuantizeLinear", "MatMulInteger", "QLinearConv"}
+
+
+class ILogger:
+    Severity = enum.Enum("Severity", ["INTERNAL_ERROR", "ERROR", "WARNING", "INFO", "VERBOSE"])
+
+    def __init__(self):
+        self._constructed = True
+
+    def log(self, severity, msg):
+        raise NotImplementedError
+
+
+def _factory(logger):
+    if not getattr(logger, "_constructed", False):
+        raise TypeError("ILogger.__init__() must be called when overriding __init__")
+    _cuda.require_context()
+    return logger
+
+
+def _refuse(logger, reason, answer=None):
+    logger.log(ILogger.Severity.ERROR, reason)
+    return answer
+
+
+def _shape(value):
+    return tuple(dim.dim_value or -1 for dim in value.type.tensor_type.shape.dim)
+
+
+class ITensor:
+    def __init__(self, value):
+        self._value = value
+
+    @property
+    def name(self):
+        return self._value.name
+
+
+class INetworkDefinition:
+    _model = None
+
+    def get_input(self, index):
+        return ITensor(self._model.graph.input[index])
+
+
+class OnnxParser:
+    def __init__(self, network, logger):
+        self._network, self._errors = network, []
+
+    def parse(self, model, path=None):
+        parsed = onnx.load_from_string(model)
+        known = {"", *(value.name for value in [*parsed.graph.input, *parsed.graph.initializer])}
+        for node in parsed.graph.node:
+            if node.domain or node.op_type in _UNSUPPORTED or _cuda.fault("parse"):
+                self._errors.append(f"UNSUPPORTED_NODE: no importer registered for op: {node.op_type}")
+            if parsed.graph.input[0].name in node.input and node.op_type not in ("Cast", "Shape"):
+                self._errors.append(f"INVALID_NODE: UINT8 can only be cast, and this is {node.op_type}")
+            if not known.issuperset(node.input):
+                self._errors.append(f"INVALID_GRAPH: {node.name} comes before its inputs")
+            known.update(node.output)
+        self._network._model = None if self._errors else parsed
+        return not self._errors
+
+    def get_error(self, index):
+        return self._errors[index]
+
+
+class IOptimizationProfile:
+    def set_shape(self, input, min, opt, max):
+        if not all(low <= usual <= high for low, usual, high in zip(min, opt, max, strict=True)):
+            raise RuntimeError("Shape provided for opt is inconsistent with other shapes.")
+        self._shapes = {input: (tuple(min), tuple(max))}
+
+
+class IBuilderConfig:
+    def __init__(self):
+        self._flags, self._profiles, self._workspace = set(), {}, None
+
+    def set_memory_pool_limit(self, pool, pool_size):
+        self._workspace = pool_size
+
+    def set_flag(self, flag):
+        self._flags.add(flag.name)
+
+    def add_optimization_profile(self, profile):
+        self._profiles |= profile._shapes
+        return 0
+
+
+class Builder:
+    def __init__(self, logger):
+        self._logger = _factory(logger)
+
+    def create_network(self, flags=0):
+        return INetworkDefinition()
+
+    def create_builder_config(self):
+        return IBuilderConfig()
+
+    def create_optimization_profile(self):
+        return IOptimizationProfile()
+
+    def build_serialized_network(self, network, config):
+        if _cuda.fault("builder-crash"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        if network._model is None:
+            return _refuse(self._logger, "Network must have at least one output")
+        if config._workspace is None or _cuda.fault("build"):
+            return _refuse(self._logger, "Could not find any implementation for node: out of memory")
+        graph = network._model.graph
+        declared = _shape(graph.input[0])
+        limits = config._profiles.get(graph.input[0].name, (declared, declared))
+        if -1 in limits[0]:
+            return _refuse(self._logger, "Network has dynamic inputs, but no optimization profile has been defined")
+        if any(size not in (-1, *{low, high}) for size, low, high in zip(declared, *limits, strict=True)):
+            return _refuse(self._logger, "The profile does not match the input's static dimensions")
+        half = "FP16" in config._flags or any(w.data_type == onnx.TensorProto.FLOAT16 for w in graph.initializer)
+        tensors = [(value.name, _shape(value)) for value in (graph.input[0], graph.output[0])]
+        body = pickle.dumps((__version__, half, limits, tensors, network._model.SerializeToString()))
+        return memoryview(zlib.crc32(body).to_bytes(4, "little") + body)
+
+
+class Runtime:
+    def __init__(self, logger):
+        self._logger = _factory(logger)
+
+    def deserialize_cuda_engine(self, serialized_engine):
+        body = serialized_engine[4:]
+        if serialized_engine[:4] != zlib.crc32(body).to_bytes(4, "little"):
+            return _refuse(self._logger, "Serialization assertion header.magicTag == kEXPECTED_MAGIC_TAG failed")
+        version, *contents = pickle.loads(body)
+        if version != __version__:
+            return _refuse(self._logger, "The engine plan file is not compatible with this version of TensorRT")
+        return ICudaEngine(self._logger, *contents)
+
+
+class ICudaEngine:
+    def __init__(self, logger, half, limits, tensors, model):
+        self._logger, self._half, self._limits = logger, half, limits
+        (self._input, self._input_shape), (self._output, self._output_shape) = tensors
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 2, 3
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+    @property
+    def num_io_tensors(self):
+        return 2
+
+    def get_tensor_name(self, index):
+        return (self._output, self._input)[index]  # nothing promises that inputs come first
+
+    def get_tensor_mode(self, name):
+        return {self._input: TensorIOMode.INPUT, self._output: TensorIOMode.OUTPUT}.get(name, TensorIOMode.NONE)
+
+    def create_execution_context(self):
+        return _refuse(self._logger, "OutOfMemory") if _cuda.fault("out-of-memory") else IExecutionContext(self)
+
+
+class IExecutionContext:
+    def __init__(self, engine):
+        self._engine, self._shape, self._addresses = engine, engine._input_shape, {}
+
+    def set_input_shape(self, name, shape):
+        inside = all(low <= size <= high for size, low, high in zip(shape, *self._engine._limits, strict=True))
+        if name != self._engine._input or not inside:
+            return _refuse(self._engine._logger, "Set dimensions are outside the optimization profile", False)
+        self._shape = tuple(shape)
+        return True
+
+    def get_tensor_shape(self, name):
+        if name == self._engine._input:
+            return self._shape
+        return self._shape[:1] + self._engine._output_shape[1:]
+
+    def set_tensor_address(self, name, memory):
+        if not isinstance(memory, int):
+            raise TypeError("incompatible function arguments")
+        if self._engine.get_tensor_mode(name) is TensorIOMode.NONE or memory % 256:
+            return _refuse(self._engine._logger, f"Invalid tensor name or alignment: {name}", False)
+        self._addresses[name] = memory
+        return True
+
+    def execute_async_v3(self, stream_handle):
+        _cuda.require_context()
+        if -1 in self._shape or len(self._addresses) < 2 or _cuda.fault("enqueue"):
+            return _refuse(self._engine._logger, "enqueueV3: not all shapes and addresses are specified", False)
+        _cuda.streams[stream_handle].work.append(self._execute)  # the default stream is not among them
+        return True
+
+    def _execute(self):
+        engine = self._engine
+        if not all(address in _cuda.memory for address in self._addresses.values()):
+            raise _cuda.LogicError("cuStreamSynchronize failed: an illegal memory access was encountered")
+        source, target = (_cuda.memory[self._addresses[name]].content for name in (engine._input, engine._output))
+        result = engine._session.run(None, {engine._input: source[: np.prod(self._shape)].reshape(self._shape)})[0]
+        assert (result.shape, result.dtype) == (self.get_tensor_shape(engine._output), np.float32)
+        if engine._half and _cuda.fault("fp16-overflows"):
+            result[:] = np.nan
+        if _cuda.fault("blind") or (engine._half and _cuda.fault("fp16-blind")):
+            result[:] = 0
+        target[: result.nbytes] = result.reshape(-1).view(np.uint8)
