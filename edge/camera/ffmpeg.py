@@ -8,8 +8,9 @@ import logging
 import math
 import time
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -22,6 +23,7 @@ from edge.errors import GroupwatchError
 from edge.records import Picture, Size
 from edge.settings.video import Video
 
+STATE_THEIR_LENGTH = {"mp4", "avi", "matroska"}  # for other formats FFmpeg guesses it
 MOST_LAG_S = 2.0
 CLOCK_DRIFT = 0.001  # the most by which a camera's clock runs slow
 
@@ -34,35 +36,43 @@ class Recording:
     """A video file whose first picture is known to be readable."""
 
     def __init__(self, address: Address) -> None:
-        self._name = address.name
-        try:
+        self._name, self._reached_s = address.name, 0.0
+        with self._errors():
             self._container = av.open(f"file:{Path(address.target).absolute()}")
             if not self._container.streams.video or self._container.format.name == "tty":  # FFmpeg can play text
                 raise self._error("it holds no video")
-            self._stream = self._container.streams.video[0]
-            self._stream.thread_type = "AUTO"
-            self._pictures = _decode(self._container, self._name)
-            self._first = next(self._pictures, None)
-        except av.InvalidDataError:
-            raise self._error("it is damaged, or not a video") from None
-        except av.FFmpegError as error:
-            raise self._error(_cause(error)) from None
-        if self._first is None:
+            stream = self._container.streams.video[0]
+            stream.thread_type = "AUTO"
+            self._pictures = _decode(stream, self._packets(stream), self._name)
+            self._first = list(itertools.islice(self._pictures, 1))
+        if not self._first:
             raise self._error("none of its pictures can be decoded")
-        self.fps, self.frames = _rate(self._stream), self._stream.frames or None
+        self.fps, self.frames = _rate(stream), stream.frames or None
 
     def pictures(self, paced: bool) -> Iterator[Timed]:
-        assert self._first is not None
-        pictures, last = itertools.chain([self._first], self._pictures), 0.0
-        with self._container:
-            promised = float((self._stream.duration or 0) * (self._stream.time_base or 0))
-            try:
-                for last, picture in _paced(pictures) if paced else pictures:
-                    yield last, picture
-            except av.FFmpegError as error:
-                raise self._error(f"{_cause(error)} after {last:.1f} s") from None
-        if last + 1 / self.fps < 0.95 * promised - 0.5:
-            raise self._error(f"it breaks off after {last:.1f} of {promised:.1f} s")
+        pictures = itertools.chain(self._first, self._pictures)
+        with self._container, self._errors():
+            states_its_length = STATE_THEIR_LENGTH & set(self._container.format.name.split(","))
+            length_s = (self._container.duration or 0) / av.time_base
+            yield from _paced(pictures) if paced else pictures
+        if states_its_length and self._reached_s < 0.98 * length_s - 0.5:
+            raise self._error(f"it breaks off after {self._reached_s:.1f} s")
+
+    def _packets(self, stream: av.VideoStream) -> Iterator[Any]:
+        """Sound counts toward the length too, since it may outlast the pictures."""
+        for packet in self._container.demux():
+            end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+            self._reached_s = max(self._reached_s, float(end * (packet.time_base or 0)))
+            if packet.stream.index == stream.index:
+                yield packet
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            damaged = isinstance(error, av.InvalidDataError | av.EOFError)
+            raise self._error("it is damaged, or not a video" if damaged else _cause(error)) from None
 
     def _error(self, cause: str) -> GroupwatchError:
         return GroupwatchError(f"cannot read the video {self._name}: {cause}")
@@ -74,9 +84,11 @@ def pictures(address: Address, settings: Video) -> Generator[Picture, None, None
         with _open_usb(address, settings) if address.kind == "usb" else _open_stream(address) as container:
             if not container.streams.video:
                 raise CameraError("the stream holds no video")
-            if container.streams.video[0].height > 1080:  # more threads keep up, but each adds a frame of delay
-                container.streams.video[0].thread_type = "AUTO"
-            decoded = _decode(container, address.name, None if address.kind == "usb" else settings.size)
+            stream = container.streams.video[0]
+            if stream.height > 1080:  # more threads keep up, but each adds a frame of delay
+                stream.thread_type = "AUTO"
+            size = None if address.kind == "usb" else settings.size
+            decoded = _decode(stream, container.demux(stream), address.name, size)
             if container.duration or container.format.name == "hls":  # these arrive faster than they happened
                 decoded = _paced(decoded)
             elif address.kind == "rtsp":
@@ -104,12 +116,12 @@ def _open_usb(address: Address, settings: Video) -> InputContainer:
         return av.open(address.target, format="v4l2", container_options=options)
 
 
-def _decode(container: InputContainer, name: str, size: Size | None = None) -> Iterator[Timed]:
-    stream, converter = container.streams.video[0], VideoReformatter()
+def _decode(stream: av.VideoStream, packets: Iterator[Any], name: str, size: Size | None = None) -> Iterator[Timed]:
+    converter = VideoReformatter()
     width, height = size or (None, None)
     step = 1 / _rate(stream)
     moment, last_stamp = -step, None
-    for packet in container.demux(stream):
+    for packet in packets:
         try:
             frames = packet.decode()
         except av.FFmpegError:

@@ -99,8 +99,9 @@ class _Detector(Foreign):
     def yolo(self) -> _Rows:
         graph, (_, columns, count) = self.graph, self.samples[self.first].shape
         table = graph.op("Transpose", self.run()[self.first], perm=[0, 2, 1])
-        with_keypoints = self.metadata.get("task", "pose") == "pose" and columns == 5 + KEYPOINT_COLUMNS
-        keypoints = graph.columns(table, 5, columns) if with_keypoints else None
+        unlabelled_pose = "task" not in self.metadata and columns == 5 + KEYPOINT_COLUMNS
+        with_keypoints = unlabelled_pose or self.literal("kpt_shape") == [17, 3]
+        keypoints = graph.columns(table, columns - KEYPOINT_COLUMNS, columns) if with_keypoints else None
         return _Rows(graph.columns(table, 0, 4), self.column(table, 4 + self.person()), count, habits.YOLO, keypoints)
 
     def yolo_nms_free(self) -> _Rows:

@@ -1,0 +1,102 @@
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from edge.errors import GroupwatchError
+from tests.camera.rig import ffmpeg
+
+pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+
+
+def clip(path, *options, seconds=2):
+    subprocess.run(ffmpeg("-pix_fmt", "yuv420p", *options, f"file:{path}", seconds=seconds), check=True)
+    return path
+
+
+def frames_of(source, pause_s=0.0):
+    while not source.finished:
+        if frame := source.read(1):
+            yield frame
+            time.sleep(pause_s)
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.avi", "clip.mkv", "clip.ts", "raw.h264", "12:30 née ! 100%.mp4"])
+def test_a_file_gives_every_frame_with_its_time_from_zero(name, opened, tmp_path):
+    source = opened(clip(tmp_path / name), "all")
+
+    frames = list(frames_of(source))
+
+    assert (source.live, source.fps, source.problem) == (False, 25, None)
+    assert [frame.number for frame in frames] == list(range(1, 51))
+    assert [frame.time for frame in frames] == pytest.approx([index / 25 for index in range(50)])
+    assert frames[0].picture.shape == (240, 320, 3)
+
+
+def test_an_uneven_frame_rate_keeps_its_times(opened, tmp_path):
+    path = clip(tmp_path / "uneven.mp4", "-vf", r"select=eq(n\,0)+eq(n\,1)+eq(n\,30)", "-vsync", "vfr")
+    assert [frame.time for frame in frames_of(opened(path, "all"))] == pytest.approx([0, 0.04, 1.2])
+
+
+def test_a_video_filmed_upright_is_turned_as_a_player_turns_it(opened, tmp_path):
+    turned, shown = tmp_path / "turned.mp4", tmp_path / "shown.mp4"
+    sideways = clip(tmp_path / "sideways.mp4", seconds=0.2)
+    tag = ["ffmpeg", "-v", "quiet", "-i", sideways, "-c", "copy", "-metadata:s:v", "rotate=90", turned]
+    newer_tag = ["ffmpeg", "-v", "quiet", "-display_rotation", "90", "-i", sideways, "-c", "copy", turned]
+    if subprocess.run(newer_tag).returncode:
+        subprocess.run(tag, check=True)
+    subprocess.run(["ffmpeg", "-v", "quiet", "-i", turned, shown], check=True)
+
+    ours, players = (opened(path, "all").read(5).picture.astype(int) for path in (turned, shown))
+
+    assert ours.shape == players.shape == (320, 240, 3)
+    assert abs(ours - players).mean() < 5
+
+
+def test_played_live_a_slow_reader_gets_the_newest_frames_and_the_last(opened, tmp_path):
+    source = opened(clip(tmp_path / "clip.mp4", seconds=1), "live")
+    time.sleep(0.3)  # nothing is played before the first read
+
+    frames = list(frames_of(source, pause_s=0.2))
+
+    assert frames[0].number < 5
+    assert len(frames) <= 8
+    assert frames[-1].number == 25
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("missing.mp4", None, "No such file"),
+        ("empty.mp4", b"", "damaged, or not a video"),
+        ("noise.mp4", bytes(range(256)) * 40, "damaged, or not a video"),
+        ("det.txt", b"1,-1,10,10,20,40,0.9\n" * 500, "holds no video"),
+        ("", None, "Is a directory"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_no_video_is_refused_at_once(name, content, cause, opened, tmp_path):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(GroupwatchError, match=f"^cannot read the video {tmp_path / name}: .*{cause}.*$"):
+        opened(tmp_path / name, "all")
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.avi", "clip.mkv"])
+def test_a_file_that_breaks_off_gives_what_it_has_and_then_an_error(name, opened, tmp_path):
+    path = clip(tmp_path / name, "-movflags", "faststart", seconds=4)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    frames = []
+
+    with pytest.raises(GroupwatchError, match=r"breaks off after \d\.\d s"):
+        frames.extend(frames_of(opened(path, "all")))
+
+    assert 20 < len(frames) < 70
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
+def test_sound_that_outlasts_the_pictures_is_no_damage(name, opened, tmp_path):
+    path = tmp_path / name
+    subprocess.run(ffmpeg("-f", "lavfi", "-i", "sine=duration=4", path, seconds=1), check=True)
+    assert len(list(frames_of(opened(path, "all")))) == 25
