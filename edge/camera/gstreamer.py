@@ -26,7 +26,9 @@ from edge.settings.video import Video
 CHILD = [sys.executable, "-E", str(Path(__file__).with_name("gstreamer_child.py"))]
 SINK = "videoconvert ! video/x-raw,format=BGR ! appsink drop=true max-buffers=1 sync=false"
 
-_CAUSE = re.compile(r"(?:reported: |Error opening bin: |^Error generated\. \S+ \S+ )(.*)")
+_CAUSE = re.compile(
+    r"(?:reported: |Error opening bin: |^Error generated\. \S+ \S+ |(?=no (?:element|property) \"))(.*)"
+)
 
 
 def require_support() -> None:

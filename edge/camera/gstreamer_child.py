@@ -3,6 +3,7 @@
 It imports nothing of groupwatch, so that it starts quickly.
 """
 
+import os
 import socket
 import struct
 
@@ -10,6 +11,9 @@ import cv2
 
 
 def main() -> None:
+    os.environ.update(
+        GST_DEBUG="GST_PIPELINE:1", GST_DEBUG_NO_COLOR="1"
+    )  # OpenCV alone does not name a missing element
     with socket.socket(fileno=0) as parent:
         capture = cv2.VideoCapture(parent.makefile(encoding="utf-8").read(), cv2.CAP_GSTREAMER)
         while (picture := capture.read()[1]) is not None:

@@ -11,7 +11,6 @@ from edge.settings.networks import Networks
 from groupwatch_models import store
 from groupwatch_models.builders import habits
 
-CPU_INPUT_SIZE, GPU_INPUT_SIZE = 544, 640
 SHORTEST_SIDE = 128
 POSE_BATCH = 16
 
@@ -35,7 +34,7 @@ def store_errors() -> Iterator[None]:
 
 
 def _detr(settings: Networks, on_gpu: bool) -> DetectorNetwork:
-    side = settings.input_size or (GPU_INPUT_SIZE if on_gpu else CPU_INPUT_SIZE)
+    side = settings.input_size
     height, width, longest = (round(side * share / STRIDE) * STRIDE for share in (3 / 4, 4 / 3, 3 / 2))
     path = store.detector(settings.folder, int8=not on_gpu)
     smallest, largest = (1, SHORTEST_SIDE, SHORTEST_SIDE, 3), (1, longest, longest, 3)

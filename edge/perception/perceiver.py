@@ -25,7 +25,7 @@ from edge.settings.networks import Networks
 
 HUNG_S = 20.0
 LONGEST_GAP_S = 1.5  # flow cannot bridge more
-MOST_HOPS = 8  # in carrying a late answer to the present
+MOST_HOPS = 64  # in carrying a late answer to the present
 
 
 @dataclass(slots=True)

@@ -19,7 +19,7 @@ Patch = NDArray[np.float32]
 
 PATCH = (12, 24)  # coarse enough to average out sensor noise and compression
 WIDTH = 960
-CHANGE = 7.0  # grey levels
+CHANGE = 9.0  # grey levels: noise and compression reach 6, and a second of standing 14 or more
 CHANGE_COST_S = 10.0
 MOST_CALM_S, MOST_DEBT_S, ARRIVAL_DEBT_S = 120.0, 60.0, 1800.0
 PROVEN_S = 2.0
@@ -63,7 +63,9 @@ class Stillness:
         spots = []
         for box, overlap in zip(boxes, overlaps, strict=True):
             if overlap.max(initial=0) >= SAME_SPOT_IOU:
-                spots.append(self._spots[overlap.argmax()])
+                taken = overlap.argmax()
+                spots.append(self._spots[taken])
+                overlaps[:, taken] = 0
                 continue
             patch = _patch(grey, box)
             before = [earlier for _, earlier in self._earlier if earlier is not grey]

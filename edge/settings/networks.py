@@ -17,6 +17,6 @@ class Networks(Section, frozen=True):
     detector: Path | None = None  # an ONNX file in place of DETR
     detector_family: Family | None = None  # only where the file's shapes and metadata leave it open
     pose: Path | None = None  # an ONNX file in place of BlazePose
-    input_size: Annotated[int, Meta(ge=256, le=1280)] | None = None  # DETR sees as many pixels as a square of this side
+    input_size: Annotated[int, Meta(ge=256, le=1280)] = 640  # DETR sees as many pixels as a square of this side
     detector_rate: Annotated[float, Meta(ge=0.5, le=120)] | None = None  # answers a second, at most
     pose_rate: Annotated[float, Meta(ge=0, le=2000)] | None = None  # people a second, at most; 0 loads no pose network

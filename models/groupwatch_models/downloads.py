@@ -32,7 +32,9 @@ ORIGINALS = msgspec.json.decode(
 
 def download(original: Original, scratch: Path) -> bytes:
     if original.repository:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import hf_hub_download, logging
+
+        logging.set_verbosity_error()  # it would report each retry
 
         file = hf_hub_download(original.repository, original.path, revision=original.revision, local_dir=scratch)
         return Path(file).read_bytes()

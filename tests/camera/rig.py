@@ -6,29 +6,17 @@ import json
 import signal
 import socket
 import subprocess
-import time
 from urllib.parse import quote
 
+from tests.rig import free_port, until
+
 PASSWORD = "a@bc/d#e?f%23 $g"  # mediamtx refuses any password with a colon; test_address.py covers those
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def ffmpeg(*arguments, size="320x240", fps=25, seconds=None, live=False):
     """The command that encodes a test pattern."""
     pattern = f"testsrc2=size={size}:rate={fps}" + (f":duration={seconds}" if seconds else "")
     return ["ffmpeg", "-v", "quiet", "-nostdin", *["-re"] * live, "-f", "lavfi", "-i", pattern, *map(str, arguments)]
-
-
-def until(condition, within_s):
-    deadline = time.monotonic() + within_s
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, f"not within {within_s} s"
-        time.sleep(0.02)
-    return outcome
 
 
 class RtspCamera:

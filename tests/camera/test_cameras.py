@@ -14,7 +14,8 @@ import pytest
 from edge.camera import feeds, ffmpeg, gstreamer
 from edge.errors import GroupwatchError
 from tests.camera import rig
-from tests.camera.rig import PASSWORD, free_port, until
+from tests.camera.rig import PASSWORD
+from tests.rig import free_port, until
 
 
 @pytest.fixture(autouse=True)
@@ -83,11 +84,8 @@ def test_a_corrupt_stream_keeps_going_in_silence(camera, opened, capfd):
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize(
-    ("mistake", "cause"), [({"password": f"wrong{PASSWORD}"}, "unauthorized"), ({"path": "x"}, "")]
-)
+@pytest.mark.parametrize(("mistake", "cause"), [({"password": f"x{PASSWORD}"}, "unauthorized"), ({"path": "x"}, "")])
 def test_a_refusal_names_its_cause_and_no_password(camera, decoder, mistake, cause, opened, capfd, caplog, monkeypatch):
-    monkeypatch.setenv("GST_DEBUG", "3,rtspsrc:5,GST_PIPELINE:5")
     monkeypatch.setenv("OPENCV_LOG_LEVEL", "DEBUG")
     caplog.set_level("DEBUG")
     source = opened(camera.start().url(**mistake), decoder=decoder)
@@ -148,7 +146,8 @@ def test_a_pipeline_of_the_users_own_gives_colour_frames(ending, real_gstreamer,
     assert next_frame(source).picture.shape == (240, 320, 3)
 
 
-def test_a_pipeline_that_cannot_start_names_the_cause_and_leaves_no_child(real_gstreamer, opened):
+def test_a_pipeline_that_cannot_start_names_the_cause_and_leaves_no_child(real_gstreamer, opened, monkeypatch):
+    monkeypatch.setattr(gstreamer, "OPEN_S", 3.0)  # some releases of OpenCV wait on it for ever
     source = opened("csi://0")
     assert next_problem(source, "element") == 'csi://0: no element "nvarguscamerasrc"'
     source.close()

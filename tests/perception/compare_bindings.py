@@ -1,4 +1,4 @@
-"""Prints each name or parameter of the fake TensorRT that NVIDIA's bindings do not have. Run by test_fake_bindings.py."""
+"""Prints each name or parameter of the fake TensorRT that NVIDIA's bindings lack. Run by test_fake_bindings.py."""
 
 import inspect
 import re

@@ -70,8 +70,8 @@ def builds(caplog):
 
 @every_tensorrt
 def test_the_default_networks_see_the_same_people_as_on_the_cpu(tensorrt, folder, sample_frames, caplog):
-    backend, [found] = perceive(Networks(backend="tensorrt", folder=folder, input_size=544), sample_frames[:1])
-    _, [expected] = perceive(Networks(backend="onnxruntime", input_size=544), sample_frames[:1])
+    backend, [found] = perceive(Networks(backend="tensorrt", folder=folder, input_size=512), sample_frames[:1])
+    _, [expected] = perceive(Networks(backend="onnxruntime", input_size=512), sample_frames[:1])
 
     assert backend == "tensorrt"
     sure = expected.scores > 0.8

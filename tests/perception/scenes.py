@@ -1,0 +1,45 @@
+"""Drawn scenes whose truth is known, and a detector that is told it."""
+
+from contextlib import nullcontext
+
+import cv2
+import numpy as np
+
+from edge.perception.detector import Found
+from edge.perception.inspector import Inspector
+from edge.perception.perceiver import Perceiver
+from edge.perception.schedule import Schedule
+from edge.perception.worker import Worker
+from edge.records import Frame
+
+FPS = 30
+
+
+def texture(width, height, seed):
+    coarse = np.random.default_rng(seed).integers(20, 220, (height // 8 + 2, width // 8 + 2, 3), np.uint8)
+    return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+class Stage:
+    """Draws frames, and stands in for the detector by remembering who is in each."""
+
+    def __init__(self, size=(640, 360)):
+        self.background, self.truth, self.asked = texture(*size, seed=0), {}, []
+        self.before_answering = lambda: None
+
+    def frame(self, index, *boxes):
+        picture = self.background.copy()
+        for seed, (x, y, w, h) in enumerate(boxes, 1):
+            picture[y : y + h, x : x + w] = texture(w, h, seed)
+        self.truth[id(picture)] = np.reshape(boxes, (-1, 4)).astype(float)
+        return Frame(index + 1, index / FPS, 0.0, picture)
+
+    def find(self, picture, shrink):
+        self.asked.append(shrink)
+        self.before_answering()
+        boxes = self.truth[id(picture)]
+        return Found(boxes, np.full(len(boxes), 0.9), None)
+
+    def perceiver(self, live, pose=None, detector_rate=5, pose_rate=8):
+        worker = Worker(lambda: nullcontext(Inspector(self, pose)))
+        return Perceiver(worker, Schedule(detector_rate, pose_rate), "stage", live)

@@ -1,0 +1,126 @@
+"""Each family's layout, with one person at the same place in the picture and a dog beside them."""
+
+import numpy as np
+import pytest
+
+from edge.errors import GroupwatchError
+from edge.perception.cpu import CpuSession
+from edge.perception.detector import Detector
+from edge.perception.networks import choose_networks
+from edge.perception.pose import Pose, facing
+from edge.settings.networks import Networks
+from tests.perception.toy_networks import table, toy, toy_yolo
+
+PICTURE = np.zeros((128, 256, 3), np.uint8)  # into 128 by 96: halved, with 16 rows of padding above and below
+PERSON = [112, 32, 32, 64]
+CENTRED, CORNERS, SHARES = [64, 48, 16, 32], [56, 32, 72, 64], [0.5, 0.5, 0.125, 0.5]
+DOG, DOG_SHARES = [20, 40, 30, 60], [0.1, 0.5, 0.1, 0.1]
+KEYPOINTS = [60, 40, 0.9] * 17
+SIZED = {"images": ("N", 3, 96, 128), "orig_target_sizes": ("N", 2)}
+
+
+def by_column(values):
+    return {"output0": values.transpose(0, 2, 1)}
+
+
+def yolox(decoded):
+    values = table((252, 85))
+    values[0, 4 * 16 + 8, :6] = [64, 32, 16, 32, 1, 0.9] if decoded else [0, 0, np.log(2), np.log(4), 1, 0.9]
+    values[0, 0, :7] = [1, 1, 1, 1, 1, 0, 0.9]
+    return {"output": values}
+
+
+def queries(names, classes, person):
+    logits = table((100, classes), fill=-9)
+    logits[0, 0, person] = logits[0, 1, 18] = 5
+    return dict(zip(names, (logits, table((100, 4), SHARES, DOG_SHARES)), strict=True))
+
+
+FAMILIES = {
+    "yolo": {"outputs": by_column(table((252, 84), [*CENTRED, 0.9], [65, 48, 16, 32, 0.8], [*DOG, 0, 0.9]))},
+    "yolo, many rows": {"outputs": by_column(table((8400, 84), [*CENTRED, 0.9])), "opset": 11},
+    "yolo, own classes": {
+        "outputs": by_column(table((252, 6), [*CENTRED, 0, 0.9], [*DOG, 0.9, 0])),
+        "metadata": {"names": "{0: 'dog', 1: 'Person'}", "task": "detect"},
+    },
+    "yolo, any size": {
+        "outputs": by_column(table((252, 84), [*CENTRED, 0.9])),
+        "inputs": {"images": ("batch", 3, "height", "width")},
+        "metadata": {"imgsz": "[96, 128]"},
+    },
+    "yolo pose": {"outputs": by_column(table((252, 56), [*CENTRED, 0.9, *KEYPOINTS]))},
+    "yolo nms-free": {"outputs": {"output0": table((300, 6), [*CORNERS, 0.9, 0], [*DOG, 0.9, 16])}},
+    "yolo nms-free pose": {"outputs": {"output0": table((300, 57), [*CORNERS, 0.9, 0, *KEYPOINTS])}},
+    "ultralytics rt-detr": {"outputs": {"output0": table((300, 6), [*SHARES, 0.9, 0], [*DOG_SHARES, 0.9, 16])}},
+    "older ultralytics rt-detr": {"outputs": {"output0": table((300, 84), [*SHARES, 0.9], [*DOG_SHARES, 0, 0.9])}},
+    "yolox": {"outputs": yolox(decoded=False)},
+    "yolox decoded": {"outputs": yolox(decoded=True)},
+    "rt-detr and d-fine": {
+        "outputs": {
+            "labels": np.array([[0, 16]]),
+            "boxes": table((2, 4), [56, 24, 72, 72], DOG),
+            "scores": np.array([[0.9, 0.9]]),
+        },
+        "inputs": SIZED,
+    },
+    "rt-detr from transformers": {"outputs": queries(("logits", "pred_boxes"), 80, person=0)},
+    "rf-detr": {"outputs": queries(("labels", "dets"), 91, person=1)},
+    "detr": {"outputs": queries(("logits", "pred_boxes"), 92, person=1)},
+}
+
+
+def choose(folder, **settings):
+    return choose_networks(Networks(folder=folder, **settings), on_gpu=False)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_family_is_recognised_and_decoded(family, tmp_path):
+    network, _ = choose(tmp_path, detector=toy(tmp_path / "net.onnx", **FAMILIES[family]), pose_rate=0)
+
+    found = Detector(network, CpuSession(network, 1)).find(PICTURE)
+
+    np.testing.assert_allclose(found.boxes, [PERSON], atol=1e-3)
+    assert found.scores[0] > 0.8
+    assert (found.keypoints is not None) == family.endswith("pose")
+
+
+def test_a_detector_that_finds_keypoints_needs_no_second_network(tmp_path):
+    assert choose(tmp_path, detector=toy(tmp_path / "net.onnx", **FAMILIES["yolo pose"]))[1] is None
+
+
+def test_the_setting_decides_where_shapes_cannot_and_is_refused_where_they_differ(tmp_path):
+    silent = toy(tmp_path / "net.onnx", {"output0": table((300, 6))})
+    network, _ = choose(tmp_path, detector=silent, detector_family="ultralytics-rt-detr", pose_rate=0)
+    assert network.habits.fit == "stretch"
+    with pytest.raises(GroupwatchError, match="its shapes fit yolo-nms-free or ultralytics-rt-detr, not yolox"):
+        choose(tmp_path, detector=silent, detector_family="yolox")
+
+
+def test_a_file_that_cannot_be_used_is_refused_with_its_inputs_and_outputs(tmp_path):
+    (tmp_path / "text.onnx").write_text("version https://git-lfs.github.com/spec/v1")
+    classifier, yolo = toy(tmp_path / "a.onnx", {"classes": np.zeros((1, 1000))}), toy_yolo(tmp_path / "b.onnx")
+    cars = toy(tmp_path / "c.onnx", by_column(table((252, 6))), metadata={"names": "{0: 'car', 1: 'bus'}"})
+    for settings, message in [
+        ({"detector": classifier}, r"Its inputs: images \[1, 3, 96, 128\]. Its outputs: classes \[1, 1000\]$"),
+        ({"detector": cars}, "none of its classes is called person"),
+        ({"detector": tmp_path / "text.onnx"}, "damaged, or not an ONNX file"),
+        ({"detector": tmp_path / "missing.onnx"}, "No such file"),
+        ({"detector": yolo, "pose": yolo}, "it is not RTMPose"),
+    ]:
+        with pytest.raises(GroupwatchError, match=message):
+            choose(tmp_path, **settings)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "nose", "degrees"), [(120, 72, 96, 270), (72, 120, 96, 90), (96, 96, 110, 0), (96, 96, 82, 180)]
+)
+def test_rtmpose_gives_the_facing(left, right, nose, degrees, tmp_path):
+    columns, rows = np.array([nose, *[left, right] * 8]), np.array([40] * 5 + [70] * 6 + [140] * 6)
+    outputs = {"simcc_x": np.eye(384)[None, 2 * columns], "simcc_y": np.eye(512)[None, 2 * rows]}
+    rtmpose = toy(tmp_path / "pose.onnx", outputs, {"input": (1, 3, 256, 192)})
+    _, network = choose(tmp_path, detector=toy_yolo(tmp_path / "yolo.onnx"), pose=rtmpose)
+
+    keypoints = Pose(network, CpuSession(network, 1)).keypoints(PICTURE, np.array([PERSON, PERSON], float))
+
+    np.testing.assert_array_equal(keypoints[1, :, :2], np.c_[columns, rows])
+    np.testing.assert_allclose(facing(keypoints), degrees, atol=1e-3)

@@ -1,0 +1,146 @@
+import threading
+from collections import Counter
+from concurrent.futures import wait
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from edge.errors import GroupwatchError
+from edge.perception import perceiver as perceiver_module
+from edge.perception.geometry import iou
+from edge.perception.perceiver import open_perceiver
+from edge.records import Frame
+from edge.settings.networks import Networks
+from tests.perception.scenes import FPS, Stage
+
+STANDER = (500, 100, 40, 120)
+
+
+def walker(index, y=60):
+    return 20 + 3 * index, y, 40, 120
+
+
+class CountingPose:
+    """Everyone faces the camera."""
+
+    def __init__(self):
+        self.turns = Counter()
+
+    def keypoints(self, picture, boxes):
+        self.turns.update(boxes[:, 1].tolist())
+        keypoints = np.ones((len(boxes), 17, 4))
+        keypoints[:, 1::2, 0] = 2
+        return keypoints
+
+
+def test_flow_carries_boxes_between_answers_that_come_on_a_fixed_schedule():
+    stage = Stage()
+    with closing(stage.perceiver(live=False)) as perceiver:
+        seen = [perceiver.perceive(stage.frame(index, walker(index))) for index in range(60)]
+        assert perceiver.detector_fps == pytest.approx(5)
+        assert perceiver.detection_age_s == pytest.approx(5 / FPS)
+
+    assert [index for index, found in enumerate(seen) if found.fresh] == list(range(0, 60, 6))
+    np.testing.assert_allclose([found.boxes[0] for found in seen], [walker(index) for index in range(60)], atol=1)
+
+
+def test_live_a_late_answer_is_carried_to_the_present_and_holds_up_no_frame():
+    stage, release = Stage(), threading.Event()
+    with closing(stage.perceiver(live=True)) as perceiver:
+        perceiver.perceive(stage.frame(0, STANDER))
+        stage.before_answering = release.wait
+        frames = [stage.frame(index, STANDER, walker(index)) for index in range(1, 27)]
+        meanwhile = [perceiver.perceive(frame) for frame in frames[:-1]]
+        release.set()
+        wait([perceiver._pending.answer])
+        found = perceiver.perceive(frames[-1])
+
+        assert all(len(early.boxes) == 1 and not early.fresh for early in meanwhile)
+        assert found.fresh
+        assert perceiver.detection_age_s == pytest.approx(20 / FPS)
+        np.testing.assert_allclose(found.boxes, [STANDER, walker(26)], atol=2)
+
+
+def test_a_hung_detector_is_an_error(monkeypatch):
+    stage, release = Stage(), threading.Event()
+    with closing(stage.perceiver(live=True)) as perceiver:
+        perceiver.perceive(stage.frame(0, STANDER))
+        monkeypatch.setattr(perceiver_module, "HUNG_S", 0.0)
+        stage.before_answering = release.wait
+        with pytest.raises(GroupwatchError, match="have not answered"):
+            [perceiver.perceive(stage.frame(index, STANDER)) for index in range(1, 10)]
+        release.set()
+
+
+def test_a_new_resolution_or_a_gap_is_answered_at_once():
+    stage = Stage()
+    with closing(stage.perceiver(live=True)) as perceiver:
+        perceiver.perceive(stage.frame(0, STANDER))
+        stage.background = stage.background[:200, :320]
+        smaller = perceiver.perceive(stage.frame(1, walker(0)))
+        later = perceiver.perceive(stage.frame(100, walker(50)))
+
+    assert (smaller.size, smaller.boxes.tolist()) == ((320, 200), [list(walker(0))])
+    assert later.boxes.tolist() == [list(walker(50))]
+
+
+def test_the_detector_rests_in_an_empty_scene_and_wakes_for_the_first_person():
+    stage = Stage()
+    with closing(stage.perceiver(live=False)) as perceiver:
+        for index in range(5 * FPS):
+            perceiver.perceive(stage.frame(index))
+        assert len(stage.asked) == 3
+        assert len(perceiver.perceive(stage.frame(5 * FPS, (300, 100, 10, 30))).boxes) == 1
+
+
+def test_pose_keeps_to_its_budget_and_serves_those_who_stand_first():
+    stage, pose = Stage(), CountingPose()
+    with closing(stage.perceiver(live=False, pose=pose, pose_rate=3)) as perceiver:
+        for index in range(4 * FPS):
+            found = perceiver.perceive(stage.frame(index, STANDER, walker(index), walker(index, y=220)))
+
+    assert pose.turns.total() <= 3 * 5
+    assert pose.turns[100] > max(pose.turns[60], pose.turns[220]) > 1
+    assert found.facing[0] == 270
+
+
+def test_work_is_shed_in_the_stated_order_and_comes_back():
+    stage, pose, done = Stage(), CountingPose(), []
+    with closing(stage.perceiver(live=False, pose=pose, pose_rate=4)) as perceiver:
+        for period, level in enumerate([0, 0, 1, 2, 3, 0]):
+            perceiver.shed(level)
+            pose.turns.clear()
+            stage.asked.clear()
+            for index in range(60 * period, 60 * period + 60):
+                perceiver.perceive(stage.frame(index, STANDER))
+            done.append((pose.turns.total(), len(stage.asked), stage.asked[-1]))
+
+    poses, answers, sizes = zip(*done[1:], strict=True)
+    assert poses == pytest.approx((8, 2, 2, 2, 8), abs=1)
+    assert answers == (10, 10, 5, 5, 10)
+    assert sizes == (1, 1, 1, 0.75, 1)
+
+
+def test_the_default_networks_find_the_people_of_the_sample_and_always_the_same(sample_frames):
+    runs = []
+    for _ in range(2):
+        with closing(open_perceiver(Networks(backend="onnxruntime"), live=False)) as perceiver:
+            runs.append([perceiver.perceive(frame) for frame in sample_frames[:12]])
+    first, last = runs[0][0], runs[0][-1]
+
+    overlap = iou(np.array([[252.0, 219, 34, 90], [498, 157, 32, 77], [638, 239, 48, 84]]), first.boxes)
+    rightward, _, leftward = first.facing[overlap.argmax(1)]
+    assert overlap.max(1).min() > 0.6
+    assert np.cos(np.radians(rightward)) > 0.5 > -0.5 > np.cos(np.radians(leftward))
+    assert not last.lifeless[last.scores > 0.8].any()
+    np.testing.assert_array_equal(last.boxes, runs[1][-1].boxes)
+    np.testing.assert_array_equal(last.facing, runs[1][-1].facing)
+
+
+def test_pictures_of_any_shape_are_taken():
+    with closing(open_perceiver(Networks(backend="onnxruntime", input_size=256), live=False)) as perceiver:
+        for index, (width, height) in enumerate([(1, 1), (3, 900), (4000, 5), (1081, 1921)]):
+            for moment in (0, 0.1, 0.3):
+                found = perceiver.perceive(Frame(1, index + moment, 0, np.full((height, width, 3), 90, np.uint8)))
+            assert found.size == (width, height)
