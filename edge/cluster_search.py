@@ -52,8 +52,7 @@ def _incidence(edges: Ints, vertices: int) -> tuple[Ints, Ints]:
     first = np.zeros(vertices + 2, np.int64)
     for vertex in edges.flat:
         first[vertex + 2] += 1
-    for vertex in range(vertices):
-        first[vertex + 2] += first[vertex + 1]
+    first = np.cumsum(first)
     incident = np.empty(edges.size, np.int64)
     for edge in range(len(edges)):
         for vertex in edges[edge]:

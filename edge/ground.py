@@ -44,11 +44,11 @@ class Ground:
         feet = (boxes[..., 1] + boxes[..., 3] / 2 - size[1] / 2) / size[0]
         return np.abs(np.sin(plane.pitch + np.arctan(feet / plane.focal)))
 
-    def learn(self, time: float, ids: Ints, boxes: Floats, seconds: Floats, sway: float, size: Size) -> None:
+    def learn(self, time: float, ids: Ints, boxes: Floats, seconds: float, sway: float, size: Size) -> None:
         """Each person's `boxes` (N, 2, 4) were seen `seconds` apart. `sway` is the camera's, in pixels."""
         whole = _clear_of_edges(boxes, size).all(axis=1)
         strides = np.empty(whole.sum(), STRIDE)
-        strides["person"], strides["time"], strides["seconds"] = ids[whole], time, seconds[whole]
+        strides["person"], strides["time"], strides["seconds"] = ids[whole], time, seconds
         strides["boxes"] = _centred(boxes[whole], size)
         self._learner.learn(strides, sway / size[0])
 
@@ -74,7 +74,7 @@ class Ground:
 
 
 def _centred(boxes: Floats, size: Size) -> Floats:
-    return (boxes - (size[0] / 2, size[1] / 2, 0, 0)) / size[0]
+    return np.asarray((boxes - (size[0] / 2, size[1] / 2, 0, 0)) / size[0])
 
 
 def _clear_of_edges(boxes: Floats, size: Size) -> Flags:

@@ -8,13 +8,13 @@ from edge.kernel import kernel
 from edge.records import Floats, Ints
 from edge.tracking.table import MOST_COMPANIONS, Track, Tracks
 
-NEAR_M = 2.9
-FARTHEST_M = 6.0
-PACE_SPREAD = 0.57  # m/s
+NEAR_M, FARTHEST_M = 2.2, 4.0
+PACE_SPREAD = 0.4  # m/s
 VIEW_M = 1.8  # how far ahead a person looks
 VIEW_WEIGHT = 0.35
-LEAST_BOND = 0.43
-OFFSET_MEMORY_S = 0.21
+LEAST_BOND = 0.3
+OFFSET_MEMORY_S = 0.2
+PULL = (1.2, 3.0, 0.0, 3.0)  # per second, on the rates of x, y, width and height
 
 
 @kernel
@@ -27,8 +27,9 @@ def find_companions(tracks: Tracks) -> None:
         for other_row, other in enumerate(tracks):
             near = abs(other["position"][0] - track["position"][0]) < FARTHEST_M
             if near and other_row != row and other["id"] and not other["missed"]:
-                bond, weakest = _bond(track, other), np.argmin(track["bonds"])
-                if bond > max(track["bonds"][weakest], LEAST_BOND):
+                bond = _bond(track, other)
+                if bond > LEAST_BOND and bond > track["bonds"].min():
+                    weakest = np.argmin(track["bonds"])
                     track["companions"][weakest], track["bonds"][weakest] = other_row, bond
     keep_formation(tracks, math.inf)
 
@@ -44,6 +45,19 @@ def keep_formation(tracks: Tracks, seconds: float) -> None:
                 for axis in range(2):
                     offset = (track["box"][axis] - other["box"][axis]) / other["box"][3]
                     track["offsets"][slot, axis] += rate * (offset - track["offsets"][slot, axis])
+
+
+@kernel
+def keep_pace(tracks: Tracks, seconds: float) -> None:
+    """Draws each track's rates toward those of its companions in sight, which averages out their errors."""
+    for track in tracks:
+        for slot in range(MOST_COMPANIONS):
+            row = track["companions"][slot]
+            if row >= 0 and not tracks[row]["missed"]:
+                pull = seconds * track["bonds"][slot] / (1 + track["agility"][0])
+                for axis in range(4):
+                    share = min(pull * PULL[axis], 0.5)
+                    track["rate"][axis] += share * (tracks[row]["rate"][axis] - track["rate"][axis])
 
 
 @kernel

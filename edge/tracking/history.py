@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.kernel import kernel
 from edge.records import TRAIL_STEP_S, Floats, Ints
-from edge.tracking.table import HISTORY_SLOTS, Tracks
+from edge.tracking.table import HISTORY_SLOTS, Track, Tracks
 
 LEAST_SPACING_S = 0.9 * TRAIL_STEP_S
 
@@ -25,11 +25,8 @@ class History:
         self._times[self.slot] = time
 
     def record(self, tracks: Tracks) -> None:
-        tracks["history"][:, self.slot, :4] = tracks["box"]
-
-    def bridge(self, tracks: Tracks, match: Ints) -> None:
-        """Redraws as a straight line the gap of each missed track that has a detection again."""
-        _bridge(tracks, match, self._times, self.slot)
+        """Notes the present, and redraws as a straight line each gap whose far end is now known."""
+        _record(tracks, self._times, self.slot)
 
     def sample(self, tracks: Tracks, rows: Ints, ages: Floats) -> tuple[Floats, Floats]:
         """Boxes (rows, ages, 4) and summed facing (rows, ages, 2), at `ages` rising seconds before now."""
@@ -37,21 +34,25 @@ class History:
 
 
 @kernel
-def _bridge(tracks: Tracks, match: Ints, times: Floats, newest: int) -> None:
-    for row, track in enumerate(tracks):
-        if match[row] < 0 or not track["missed"]:
-            continue
-        gap = 0
-        while gap < HISTORY_SLOTS - 1 and times[newest - gap] > track["seen"]:
-            gap += 1
-        anchor = newest - gap
-        if not times[anchor] >= track["born"]:
-            continue
-        for slot in range(anchor + 1, newest):
-            share = (times[slot] - times[anchor]) / (times[newest] - times[anchor])
-            for axis in range(4):
-                before = track["history"][anchor, axis]
-                track["history"][slot, axis] = before + share * (track["box"][axis] - before)
+def _record(tracks: Tracks, times: Floats, newest: int) -> None:
+    for track in tracks:
+        for axis in range(4):
+            track["history"][newest, axis] = track["box"][axis]
+        if track["gap"][0] < track["gap"][1]:
+            _bridge(track, times, newest)
+            track["gap"][:] = 0.0
+
+
+@kernel
+def _bridge(track: Track, times: Floats, newest: int) -> None:
+    oldest, before, after, past = newest - HISTORY_SLOTS + 1, newest, newest, track["history"]
+    while before > oldest and times[before] > track["gap"][0] and times[before - 1] >= track["born"]:
+        after = before if times[before] >= track["gap"][1] else after
+        before -= 1
+    for slot in range(before + 1, after):
+        share = (times[slot] - times[before]) / (times[after] - times[before])
+        for axis in range(4):
+            past[slot, axis] = past[before, axis] + share * (past[after, axis] - past[before, axis])
 
 
 @kernel

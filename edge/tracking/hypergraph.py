@@ -12,11 +12,15 @@ import numpy as np
 from edge.cluster_search import search_clusters
 from edge.kernel import kernel
 from edge.records import Floats, Ints
+from edge.tracking.formulas import misfit
 from edge.tracking.table import MOST_COMPANIONS, Tracks
 
-FORMATION = 1.4
-FORMATION_SPREAD = 0.088  # box heights
-FORMATION_DRIFT = 0.2  # box heights a second
+FORMATION = 0.55  # log-odds for each unit of bond and of misfit
+USUAL_MISFIT = 1.15
+FORMATION_SPREAD, FORMATION_DRIFT = 0.06, 0.05  # box heights, and more for each second unseen
+FORMATION_FLAT = 0.3  # companions stray less up and down the picture than across it
+SHARED_MERIT = 0.4  # how much a companion's own merit counts on an edge
+MOST_STARTS = 2
 BLANK = -1
 
 
@@ -80,10 +84,6 @@ def _edges(tracks: Tracks, vertices: Candidates, count: int, time: float) -> tup
     return np.array(corners).reshape(-1, 3), np.array(weights)
 
 
-SHARED_MERIT = 0.4
-MOST_STARTS = 2
-
-
 @kernel
 def _promising(owners: Ints, edges: Ints, weights: Floats) -> Ints:
     """The few candidates of each owner that lie on its heaviest edges."""
@@ -115,11 +115,11 @@ def _say(tracks: Tracks, vertices: Candidates, vertex: int, other: int, time: fl
     for slot in range(MOST_COMPANIONS):
         if row != BLANK and track["companions"][slot] == row:
             height = tracks[row]["box"][3]
-            strayed = math.hypot(
-                (vertices.places[vertex, 0] - vertices.places[other, 0]) / height - track["offsets"][slot, 0],
-                (vertices.places[vertex, 1] - vertices.places[other, 1]) / height - track["offsets"][slot, 1],
-            ) / (FORMATION_SPREAD + FORMATION_DRIFT * (time - track["seen"]))
-            return float(FORMATION * track["bonds"][slot] * (1 - math.log1p(strayed**2)))
+            across = (vertices.places[vertex, 0] - vertices.places[other, 0]) / height - track["offsets"][slot, 0]
+            down = (vertices.places[vertex, 1] - vertices.places[other, 1]) / height - track["offsets"][slot, 1]
+            spread = FORMATION_SPREAD + FORMATION_DRIFT * (time - track["seen"])
+            strayed = misfit((across**2 + (down / FORMATION_FLAT) ** 2) / spread**2)
+            return float(FORMATION * track["bonds"][slot] * (USUAL_MISFIT - strayed))
     return 0.0
 
 

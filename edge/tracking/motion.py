@@ -1,6 +1,6 @@
-"""A Kalman filter per axis of each box, in continuous time, that learns how noisy the detector is.
+"""A Kalman filter per axis of each box, in continuous time, that learns the detector's jitter and people's agility.
 
-Spreads are in box heights, so that near and far people are treated alike.
+Spreads are in box heights, so that near and far people are treated alike. Tuples of four are for x, y, width, height.
 """
 
 import math
@@ -9,71 +9,40 @@ import numpy as np
 
 from edge.kernel import kernel
 from edge.records import Floats, Ints
-from edge.tracking.sightings import Sightings
+from edge.tracking.formulas import shared_length, tighten
 from edge.tracking.table import Track, Tracks
 
-FIRST_JITTER = (0.015, 0.012, 0.025, 0.022)  # the detector's error on each axis, until it is learnt
-JITTER_RATE = 0.01
-LEAST_JITTER = 0.003
-MOST_JITTER = 0.1
-WEAK_JITTER = 3.0  # how much more a box of score 0 jitters
-CROWDED_JITTER = 0.5
-FULL_SCORE = 0.9
-WANDER_X = 0.03  # per root second
-WANDER_Y = 0.025
-WANDER_W = 0.04
-WANDER_H = 0.025
-SWERVE = 0.11  # of the rate, per root second
-SWERVE_FLAT = 0.14  # the share of it that is left up and down the picture at eye level
-SWERVE_W = 0.02
-SWERVE_H = 0.031
-FIRST_RATE = 1.1  # per second
-FIRST_GROWTH = 0.1
-AGILITY_RATE = 0.12
-MOST_AGILITY = 30.0
-LEAST_AGILITY = 0.3
+FIRST_RATE = (1.1, 0.55, 0.1, 0.1)  # per second
+WANDER = (0.03, 0.025, 0.04, 0.025)  # of the box, per root second
+SWERVE = (0.15, 0.15, 0.02, 0.03)  # of its rate, per root second
+EYE_LEVEL = 0.14  # the share of the swerve in y that is left where the ground is seen edge on
+COAST_S = (10.0, 10.0, 0.75, 0.75)  # a missed walker's rates fade over these times
 OUTLIER = 3.0  # standard deviations past which an innovation counts for less
-COAST_S = 10.0  # a hidden person's speed fades over this time
-FICKLE = 1.0
-RESIZE_S = 0.74  # and their change of size over this one
+
+FIRST_JITTER = (0.015, 0.012, 0.025, 0.022)
+LEAST_JITTER, MOST_JITTER = 0.005, 0.1
+JITTER_RATE = 0.01
+FULL_SCORE, NEIGHBOUR_SCORE = 0.9, 0.4
+WEAK_JITTER = 5.0  # how much more a box jitters for each unit of score that it lacks
+CROWDED_JITTER = 1.0  # and for lying wholly on a neighbour
+
+LEAST_AGILITY, MOST_AGILITY = 0.3, 80.0
+AGILITY_RATE = 0.12
+USUAL_SQUARE = 0.9  # of an innovation in standard deviations
+USUAL_CARRY = 0.2  # the product of two in a row
 
 
 @kernel
-def predict(tracks: Tracks, seconds: float) -> None:
-    for track in tracks:
-        height = track["box"][3]
-        upright = math.hypot(SWERVE_FLAT, track["steepness"])
-        wander = (WANDER_X, WANDER_Y, WANDER_W, WANDER_H)
-        swerve = (SWERVE, SWERVE * upright, SWERVE_W, SWERVE_H)
-        for axis in range(4):
-            if track["missed"]:
-                track["rate"][axis] *= math.exp(
-                    -seconds * track["agility"][axis] ** FICKLE / (COAST_S if axis < 2 else RESIZE_S)
-                )
-            scale = track["agility"][axis] * height**2 * seconds
-            push, rate_variance = swerve[axis] ** 2 * scale, track["rate_variance"][axis]
-            track["box"][axis] += track["rate"][axis] * seconds
-            track["box_variance"][axis] += wander[axis] ** 2 * scale + seconds * (
-                2 * track["covariance"][axis] + seconds * (rate_variance + push / 3)
-            )
-            track["covariance"][axis] += seconds * (rate_variance + push / 2)
-            track["rate_variance"][axis] += push
-        for axis in range(2, 4):
-            track["box"][axis] = max(track["box"][axis], track["last_box"][axis] / 2)
-
-
-@kernel
-def measurement_variance(seen: Sightings, jitter: Floats) -> Floats:
-    variance = np.empty_like(seen.boxes)
-    for row in range(len(variance)):
-        spread = seen.boxes[row, 3] * (1 + WEAK_JITTER * max(FULL_SCORE - seen.scores[row], 0))
+def measurement_variance(boxes: Floats, scores: Floats, jitter: Floats) -> Floats:
+    variance = np.empty_like(boxes)
+    for row in range(len(boxes)):
+        x, y, w, h = boxes[row]
         crowding = 0.0
-        for other in range(len(variance)):
-            across = (seen.boxes[row, 2] + seen.boxes[other, 2]) / 2 - abs(seen.boxes[row, 0] - seen.boxes[other, 0])
-            if across > 0 and other != row and seen.scores[other] > 0.4:
-                down = (seen.boxes[row, 3] + seen.boxes[other, 3]) / 2 - abs(seen.boxes[row, 1] - seen.boxes[other, 1])
-                crowding = max(crowding, min(across / seen.boxes[row, 2], 1.0) * min(down / seen.boxes[row, 3], 1.0))
-        spread *= 1 + CROWDED_JITTER * crowding
+        for other in range(len(boxes)):
+            across = shared_length(x - boxes[other, 0], w, boxes[other, 2])
+            if across > 0 and other != row and scores[other] > NEIGHBOUR_SCORE:
+                crowding = max(crowding, across * shared_length(y - boxes[other, 1], h, boxes[other, 3]) / (w * h))
+        spread = h * (1 + WEAK_JITTER * max(FULL_SCORE - scores[row], 0)) * (1 + CROWDED_JITTER * crowding)
         for axis in range(4):
             variance[row, axis] = (spread * jitter[axis]) ** 2
     return variance
@@ -81,55 +50,65 @@ def measurement_variance(seen: Sightings, jitter: Floats) -> Floats:
 
 @kernel
 def start(tracks: Tracks, boxes: Floats, variance: Floats) -> None:
-    for row, track in enumerate(tracks):
-        track["agility"][:] = 1.0
+    """Begins the filters of the table's last rows. They drift as the others do, as far as those agree: in a pan."""
+    flow, square, count = 0.0, 0.0, 0
+    for track in tracks:
+        if track["id"] and not track["missed"]:
+            flow, square, count = flow + track["rate"][0], square + track["rate"][0] ** 2, count + 1
+    for row, track in enumerate(tracks[len(tracks) - len(boxes) :]):
+        if square > 0:
+            track["rate"][0] = flow / (count + 1) * flow**2 / (count * square)
         for axis in range(4):
-            track["box"][axis] = track["first_box"][axis] = track["last_box"][axis] = boxes[row, axis]
+            track["box"][axis] = track["last_box"][axis] = boxes[row, axis]
             track["box_variance"][axis] = variance[row, axis]
-            spread = (FIRST_RATE, FIRST_RATE / 2, FIRST_GROWTH, FIRST_GROWTH)[axis]
-            track["rate_variance"][axis] = (spread * boxes[row, 3]) ** 2
+            track["rate_variance"][axis] = (FIRST_RATE[axis] * boxes[row, 3]) ** 2
+            track["agility"][axis] = 1.0
+
+
+@kernel
+def predict(tracks: Tracks, seconds: float) -> None:
+    for track in tracks:
+        height = track["box"][3]
+        for axis in range(4):
+            agility, rate_variance = track["agility"][axis], track["rate_variance"][axis]
+            if track["missed"]:
+                track["rate"][axis] *= math.exp(-seconds * agility / COAST_S[axis])
+            scale = agility * height**2 * seconds
+            push = SWERVE[axis] ** 2 * scale * (EYE_LEVEL**2 + track["steepness"] ** 2 if axis == 1 else 1.0)
+            carried = seconds * (2 * track["covariance"][axis] + seconds * (rate_variance + push / 3))
+            track["box"][axis] += track["rate"][axis] * seconds
+            track["box_variance"][axis] += WANDER[axis] ** 2 * scale + carried
+            track["covariance"][axis] += seconds * (rate_variance + push / 2)
+            track["rate_variance"][axis] += push
+        for axis in range(2, 4):
+            track["box"][axis] = max(track["box"][axis], track["last_box"][axis] / 2)
 
 
 @kernel
 def correct(tracks: Tracks, match: Ints, boxes: Floats, variance: Floats, jitter: Floats, fresh: bool) -> None:
     """Moves each track toward its detection, `match[track]`.
 
-    Innovations that alternate in sign are the detector's jitter; those that keep it are the person's agility.
+    Large innovations that alternate in sign are the detector's jitter; those that keep it are the person's agility.
     """
     for row, track in enumerate(tracks):
-        if match[row] < 0:
-            continue
-        for axis in range(4):
-            previous = 0.0 if track["missed"] else track["surprise"][axis]
+        for axis in range(4 if match[row] >= 0 else 0):
             surprise = _update(track, axis, boxes[match[row], axis], variance[match[row], axis])
-            excess = min(surprise**2, OUTLIER**2) / CLIPPED_SQUARE - 1
-            carried = max(min(surprise * previous, OUTLIER), -OUTLIER)
-            agility = track["agility"][axis] * math.exp(
-                AGILITY_RATE * (EXCESS_AGILITY * excess + carried - USUAL_CARRY)
-            )
+            excess = min(surprise**2, OUTLIER**2) / USUAL_SQUARE - 1
+            carry = 0.0 if track["missed"] else min(max(surprise * track["surprise"][axis], -OUTLIER), OUTLIER)
+            agility = track["agility"][axis] * math.exp(AGILITY_RATE * (0.3 * excess + carry - USUAL_CARRY))
             track["agility"][axis] = min(max(agility, LEAST_AGILITY), MOST_AGILITY)
             if fresh:
-                learnt = jitter[axis] * math.exp(JITTER_RATE * (excess - CARRY_JITTER * carried))
+                learnt = jitter[axis] * math.exp(JITTER_RATE * (excess - carry / 2))
                 jitter[axis] = min(max(learnt, LEAST_JITTER), MOST_JITTER)
-            track["surprise"][axis] = surprise
-            track["last_box"][axis] = track["box"][axis]
-
-
-CLIPPED_SQUARE = 0.9
-EXCESS_AGILITY = 0.3
-USUAL_CARRY = 0.1
-CARRY_JITTER = 0.5
+            track["surprise"][axis], track["last_box"][axis] = surprise, track["box"][axis]
 
 
 @kernel
 def _update(track: Track, axis: int, measured: float, variance: float) -> float:
-    innovation = measured - track["box"][axis]
-    box_variance, covariance = track["box_variance"][axis], track["covariance"][axis]
+    innovation, box_variance = measured - track["box"][axis], track["box_variance"][axis]
     surprise = innovation / math.sqrt(box_variance + variance)
-    total = box_variance + variance * max(1.0, abs(surprise) / OUTLIER)
-    track["box"][axis] += box_variance / total * innovation
-    track["rate"][axis] += covariance / total * innovation
-    track["rate_variance"][axis] -= covariance**2 / total
-    track["covariance"][axis] *= 1 - box_variance / total
-    track["box_variance"][axis] *= 1 - box_variance / total
+    variance *= max(1.0, abs(surprise) / OUTLIER)
+    track["box"][axis] += innovation * box_variance / (box_variance + variance)
+    track["rate"][axis] += innovation * track["covariance"][axis] / (box_variance + variance)
+    tighten(track, axis, variance)
     return float(surprise)

@@ -9,10 +9,9 @@ from edge.records import Floats, Ints
 from edge.tracking.table import Tracks
 
 SHAKE_MEMORY_S = 1.5
-PAN_S = 0.3  # a pan is expected to go on for about this long
-PAN_GAIN = 0.4
+PAN_S = 2.0  # a pan is expected to go on for about this long
+PAN_GAIN = 0.25  # the share of a shift that is put down to a change of pan
 SWAY_S = 3.0
-SHAKE_GAIN = 1.0
 OUTLIER = 2.0  # standard deviations
 
 
@@ -51,7 +50,6 @@ def _warp(tracks: Tracks, motion: Floats) -> None:
         return
     for track in tracks:
         _warp_box(track["box"], motion, zoom)
-        _warp_box(track["first_box"], motion, zoom)
         _warp_box(track["last_box"], motion, zoom)
         for past in track["history"]:
             _warp_box(past, motion, zoom)
@@ -70,7 +68,6 @@ def _shift(tracks: Tracks, axis: int, pixels: float) -> None:
     """Leaves the history alone: to the boxes, a crowd that sets off together looks just like a pan."""
     for track in tracks:
         track["box"][axis] += pixels
-        track["first_box"][axis] += pixels
         track["last_box"][axis] += pixels
 
 
@@ -94,20 +91,17 @@ def _follow(
     for axis in range(2):
         weights = weight_squares = moves = move_squares = 0.0
         for row, track in enumerate(tracks):
-            if match[row] >= 0 and track["id"] and not track["missed"]:
+            if match[row] >= 0 and not track["missed"]:
                 spread = track["box_variance"][axis] + variance[match[row], axis]
                 innovation = boxes[match[row], axis] - track["box"][axis]
-                weight = 1 / spread / (1 + innovation**2 / (OUTLIER**2 * (spread + SHAKE_SLACK * shake[axis])))
+                weight = 1 / spread / (1 + innovation**2 / (OUTLIER**2 * (spread + 4 * shake[axis])))
                 weights, weight_squares = weights + weight, weight_squares + weight**2
                 moves, move_squares = moves + weight * innovation, move_squares + (weight * innovation) ** 2
         pixels = 0.0
         if weights**2 > 1.01 * weight_squares:
             shared = (moves**2 - move_squares) / (weights**2 - weight_squares)
             shake[axis] = max(shake[axis] + (shared - shake[axis]) * -math.expm1(-seconds / SHAKE_MEMORY_S), 0.0)
-            pixels = moves * SHAKE_GAIN * shake[axis] / (1 + SHAKE_GAIN * shake[axis] * weights)
+            pixels = moves * shake[axis] / (1 + shake[axis] * weights)
             pan[axis] += PAN_GAIN * pixels / max(seconds, 0.02)
             _shift(tracks, axis, pixels)
     return pixels
-
-
-SHAKE_SLACK = 4.0

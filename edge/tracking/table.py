@@ -18,12 +18,12 @@ TRACK = np.dtype(
         ("id", "i8"),  # 0 until confirmed
         ("born", "f8"),
         ("seen", "f8"),
+        ("gap", "f8", 2),  # the times between which its history is a guess that can now be mended
         ("missed", "?"),  # the detector's last answer did not hold it
         ("ended", "?"),
         ("lifeless", "?"),
         ("evidence", "f8"),  # that it is a person
         ("doubt", "f8"),  # seconds for which it was missed with nobody in front of it
-        ("cover", "f8"),  # the share of it behind someone else
         ("score", "f8"),
         ("crowding", "f8"),  # until it is confirmed, its overlap with a track of which it may be a double
         # The filter, per axis of the box
@@ -34,14 +34,13 @@ TRACK = np.dtype(
         ("rate_variance", "f8", 4),
         ("surprise", "f8", 4),  # the last innovation, in standard deviations
         ("agility", "f8", 4),  # how much more abruptly than a walker it moves
-        ("first_box", "f8", 4),
         ("last_box", "f8", 4),  # as it was last seen
         ("facing", "f8", 2),  # a fading mean of unit vectors in the picture's sense
         ("appearance", "f4", MOST_APPEARANCE_BINS),
         # On the ground
         ("position", "f8", 2),
         ("velocity", "f8", 2),
-        ("steepness", "f8"),
+        ("steepness", "f8"),  # of the line of sight: 0 at eye level, 1 from straight above
         # Its company
         ("companions", "i8", MOST_COMPANIONS),  # rows, or -1
         ("bonds", "f8", MOST_COMPANIONS),

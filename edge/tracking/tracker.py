@@ -1,4 +1,4 @@
-"""Runs the tracking stages for each frame, and reads people and their trails off the table."""
+"""Runs the tracking stages for each frame: predict, match, correct, recover."""
 
 import math
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.ground import Ground
-from edge.records import TRAIL_SAMPLES, TRAIL_STEP_S, Detections, Floats, Ints, People, Size, Trails
+from edge.records import TRAIL_STEP_S, Detections, Floats, Ints, People, Size, Trails
 from edge.settings.optics import Optics
-from edge.tracking import company, life, motion
+from edge.tracking import company, life, motion, readout
 from edge.tracking.association import assign
 from edge.tracking.history import History
 from edge.tracking.hypotheses import steer
@@ -19,11 +19,9 @@ from edge.tracking.table import MOST_TRACKS, TRACK, Tracks
 
 REVIEW_S = 0.19  # a little under a fifth of a second, so that rounding never skips a frame at 5 or 10 fps
 STRIDE_S = 1.5
-LEAST_KNOWN_FACING = 0.2
-TRAIL_AGES = np.arange(TRAIL_SAMPLES) * TRAIL_STEP_S
 VELOCITY_AGES = np.linspace(0, 1, 6)
 STRIDE_AGES = np.array([0, STRIDE_S])
-NO_SLACK = np.zeros(2)
+NO_SHAKE = np.zeros(2)
 
 
 @dataclass(frozen=True)
@@ -64,45 +62,28 @@ class Tracker:
         if detections.size != self._size or seconds > life.LONGEST_GAP_S:
             self._size, self._tracks = detections.size, self._table[:0]
         self._history.advance(self._tracks, time)
-        variance = motion.measurement_variance(seen, self._jitter)
+        variance = motion.measurement_variance(seen.boxes, seen.scores, self._jitter)
         match = self._match(seen, variance, detections.camera_motion, seconds)
         motion.correct(self._tracks, match, seen.boxes, variance, self._jitter, detections.fresh)
         if detections.fresh:
-            self._history.bridge(self._tracks, match)
             match = self._welcome(seen, variance, match)
-            life.measure_cover(self._tracks, match, seen.boxes)
             life.observe(self._tracks, match, seen, time, min(time - self._answered, life.LONGEST_GAP_S))
             self._answered = time
-        life.note_facing(self._tracks, match, seen.facing, self._history.slot)
+        life.note_facing(self._tracks, match, seen.facing, self._history.slot, seconds)
         company.keep_formation(self._tracks, seconds)
-        self._history.record(self._tracks)
         self._recover()
         self._tracks = self._table[: life.sweep(self._tracks, time, *self._size)]
-        return self._people()
+        return readout.people(self._tracks, self.ground, self._size)
 
     def trails(self) -> Trails:
-        tracks = self._tracks
-        rows = self._by_id(np.flatnonzero((tracks["id"] > 0) & ~tracks["lifeless"]))
-        boxes, facing = self._history.sample(tracks, rows, TRAIL_AGES)
-        position = self.ground.locate(boxes, self._size)
-        # Someone who faces away from the camera looks along its line of sight to them.
-        sight_line = np.nan_to_num(position[..., 1] - 1j * position[..., 0])
-        turned = facing.view(complex)[..., 0] * sight_line
-        turned /= np.maximum(np.abs(turned), 1e-9)
-        return Trails(
-            ids=tracks["id"][rows],
-            age=self._time - tracks["born"][rows],
-            unseen=np.where(tracks["missed"][rows], self._time - tracks["seen"][rows], 0.0),
-            placed=life.shown(tracks, *self._size)[rows],
-            position=position,
-            boxes=_from_corner(boxes),
-            facing=turned[..., None].view(float),
-        )
+        return readout.trails(self._tracks, self._history, self.ground, self._size, self._time)
 
     def _match(self, seen: Sightings, variance: Floats, camera_motion: Floats | None, seconds: float) -> Ints:
         """Solves once to learn how the camera and each person's companions have moved, and again knowing that."""
         tracks, stabiliser = self._tracks, self._stabiliser
         from_boxes = self._cues.stabilisation and camera_motion is None
+        if self._cues.company:
+            company.keep_pace(tracks, seconds)
         motion.predict(tracks, seconds)
         if from_boxes:
             stabiliser.coast(tracks, seconds)
@@ -114,7 +95,7 @@ class Tracker:
             stabiliser.follow_boxes(tracks, match, seen.boxes, variance, seconds)
         if self._cues.company:
             company.escort(tracks, match, seen.boxes)
-        return assign(tracks, seen, variance, NO_SLACK, self._time)
+        return assign(tracks, seen, variance, NO_SHAKE, self._time)
 
     def _welcome(self, seen: Sightings, variance: Floats, match: Ints) -> Ints:
         """Begins a track for each strong detection that has none, and returns the longer match."""
@@ -127,7 +108,7 @@ class Tracker:
         born = self._tracks[count:]
         born.view(np.uint8)[:] = 0
         born["born"], born["companions"] = self._time, -1
-        motion.start(born, seen.boxes[columns], variance[columns])
+        motion.start(self._tracks, seen.boxes[columns], variance[columns])
         born["steepness"] = self.ground.steepness(born["box"], self._size)
         return np.concatenate([match, columns])
 
@@ -140,6 +121,7 @@ class Tracker:
             if not tracks["id"][row] and row not in waiting:
                 tracks["id"][row] = self._next_id
                 self._next_id += 1
+        self._history.record(tracks)
         if due:
             self._reviewed = self._time
             if self._cues.hypotheses:
@@ -155,37 +137,10 @@ class Tracker:
             clear = (tracks["id"] > 0) & ~tracks["missed"] & ~tracks["lifeless"]
             rows = np.flatnonzero(clear & (tracks["born"] < self._time - STRIDE_S - TRAIL_STEP_S))
             strides = self._history.sample(tracks, rows, STRIDE_AGES)[0][:, ::-1]
-            seconds = np.full(len(rows), STRIDE_S)
-            self.ground.learn(self._time, tracks["id"][rows], strides, seconds, self._stabiliser.sway, self._size)
+            self.ground.learn(self._time, tracks["id"][rows], strides, STRIDE_S, self._stabiliser.sway, self._size)
         path = self.ground.locate(self._history.sample(tracks, np.arange(len(tracks)), VELOCITY_AGES)[0], self._size)
         tracks["position"], tracks["velocity"] = path[:, 0], _slopes(path)
         tracks["steepness"] = self.ground.steepness(tracks["box"], self._size)
-
-    def _people(self) -> People:
-        tracks = self._tracks
-        rows = self._by_id(life.shown(tracks, *self._size).nonzero()[0])
-        boxes = tracks["box"][rows]
-        right, away = tracks["facing"][rows].T
-        known = np.hypot(right, away) > LEAST_KNOWN_FACING
-        return People(
-            size=self._size,
-            ids=tracks["id"][rows],
-            boxes=_from_corner(boxes),
-            occluded=tracks["missed"][rows],
-            facing=np.where(known, np.degrees(np.arctan2(away, right)) % 360, np.nan),
-            position=self.ground.locate(boxes, self._size),
-            speed=np.hypot(*tracks["velocity"][rows].T),
-            lifeless=tracks["lifeless"][rows],
-        )
-
-    def _by_id(self, rows: Ints) -> Ints:
-        return rows[self._tracks["id"][rows].argsort()]
-
-
-def _from_corner(boxes: Floats) -> Floats:
-    corners = boxes.copy()
-    corners[..., :2] -= boxes[..., 2:] / 2
-    return corners
 
 
 def _slopes(path: Floats) -> Floats:
