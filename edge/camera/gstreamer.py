@@ -26,9 +26,13 @@ from edge.settings.video import Video
 CHILD = [sys.executable, "-E", str(Path(__file__).with_name("gstreamer_child.py"))]
 SINK = "videoconvert ! video/x-raw,format=BGR ! appsink drop=true max-buffers=1 sync=false"
 
-_CAUSE = re.compile(
-    r"(?:reported: |Error opening bin: |^Error generated\. \S+ \S+ |(?=no (?:element|property) \"))(.*)"
+_LEAD_INS = (
+    "reported: ",  # OpenCV, for an element
+    "Error opening bin: ",
+    '(?=no (?:element|property) ")',  # GStreamer's parser
+    r"^Error generated\. \S+ \S+ ",  # NVIDIA's camera daemon
 )
+_CAUSE = re.compile(f"(?:{'|'.join(_LEAD_INS)})(.*)")
 
 
 def require_support() -> None:

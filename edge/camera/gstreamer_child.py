@@ -11,9 +11,7 @@ import cv2
 
 
 def main() -> None:
-    os.environ.update(
-        GST_DEBUG="GST_PIPELINE:1", GST_DEBUG_NO_COLOR="1"
-    )  # OpenCV alone does not name a missing element
+    os.environ.update(GST_DEBUG="GST_PIPELINE:1", GST_DEBUG_NO_COLOR="1")  # or a missing element goes unnamed
     with socket.socket(fileno=0) as parent:
         capture = cv2.VideoCapture(parent.makefile(encoding="utf-8").read(), cv2.CAP_GSTREAMER)
         while (picture := capture.read()[1]) is not None:

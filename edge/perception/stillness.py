@@ -59,13 +59,13 @@ class Stillness:
         return np.array([spot.calm >= 0 for spot in spots], bool)
 
     def _find_spots(self, grey: Picture, time: float, boxes: Floats) -> list[_Spot]:
-        overlaps = iou(boxes, np.reshape([spot.box for spot in self._spots], (-1, 4)))
+        matches = iou(boxes, np.reshape([spot.box for spot in self._spots], (-1, 4))) >= SAME_SPOT_IOU
         spots = []
-        for box, overlap in zip(boxes, overlaps, strict=True):
-            if overlap.max(initial=0) >= SAME_SPOT_IOU:
-                taken = overlap.argmax()
-                spots.append(self._spots[taken])
-                overlaps[:, taken] = 0
+        for box, matching in zip(boxes, matches, strict=True):
+            if matching.any():
+                oldest = matching.argmax()  # a poster's own, rather than the one that a passer-by just left there
+                spots.append(self._spots[oldest])
+                matches[:, oldest] = False
                 continue
             patch = _patch(grey, box)
             before = [earlier for _, earlier in self._earlier if earlier is not grey]

@@ -1,5 +1,6 @@
 """Fetches the makers' own files. Packages are only opened, never installed or run."""
 
+import logging
 import tarfile
 import zipfile
 from importlib.resources import files
@@ -32,9 +33,9 @@ ORIGINALS = msgspec.json.decode(
 
 def download(original: Original, scratch: Path) -> bytes:
     if original.repository:
-        from huggingface_hub import hf_hub_download, logging
+        from huggingface_hub import hf_hub_download
 
-        logging.set_verbosity_error()  # it would report each retry
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it would report each retry
 
         file = hf_hub_download(original.repository, original.path, revision=original.revision, local_dir=scratch)
         return Path(file).read_bytes()
