@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -60,3 +61,10 @@ def test_the_doctor_tells_what_works_from_what_does_not(groupwatch, video):
     assert re.fullmatch(r"run on onnxruntime; people in the picture: [3-6]", findings["networks"]["detail"])
     assert not findings["broker"]["ok"] and "test-alert" in findings["broker"]["remedy"]
     assert "free" in findings["disk"]["detail"]
+
+
+def test_onnxruntime_starts_no_uploader(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    threads = "len(os.listdir('/proc/self/task'))"
+    code = f"import os, numpy, edge; before = {threads}; import onnxruntime; assert {threads} == before"
+    subprocess.run([sys.executable, "-c", code], check=True)
