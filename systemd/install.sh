@@ -77,8 +77,10 @@ add_camera() {
 start_cameras() {
     cd /
     for camera in $(cameras); do
-        on_host runuser -u groupwatch -- "$command" build-engines --config "$settings/$camera.toml" ||
-            fail "the engines of $camera were not built; mend that, and run this again"
+        if on_jetson; then
+            on_host runuser -u groupwatch -- "$command" build-engines --config "$settings/$camera.toml" ||
+                fail "the engines of $camera were not built; mend that, and run this again"
+        fi
         on_host systemctl try-restart --no-block "groupwatch@$camera"
     done
     for release in "$program"/release-*; do [ "$release" = "$fresh" ] || rm -rf "$release"; done

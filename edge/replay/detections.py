@@ -1,5 +1,6 @@
 """Reads a MOTChallenge det.txt, or a CSV file with the header frame,x,y,w,h,score and optionally facing."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from edge.records import Detections, Size
 from edge.replay.table import Table
+
+log = logging.getLogger(__name__)
 
 MOT_COLUMNS = ("frame", "id", "x", "y", "w", "h", "score")
 LAST_FRAME = 20_000_000  # a week at 30 fps
@@ -19,6 +22,8 @@ class DetectionFile:
     def __init__(self, path: Path, size: Size) -> None:
         table = Table(path, headless=MOT_COLUMNS)
         values = table.numbers("frame", "x", "y", "w", "h", "score")
+        if not len(table):
+            log.warning("%s holds no detections", path)
         frames, scores = values[:, 0], values[:, 5]
         facing = table.numbers("facing")[:, 0] if "facing" in table else np.full(len(table), np.nan)
         for row in np.flatnonzero(~((frames >= 1) & (frames <= LAST_FRAME) & (frames == np.floor(frames)))):

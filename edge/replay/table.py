@@ -33,7 +33,7 @@ class Table:
         else:
             self.names = cells
             del self._rows[:1]
-        self._check_widths()
+        self._widths_checked = False
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -43,7 +43,7 @@ class Table:
 
     def numbers(self, *names: str) -> Floats:
         """(rows, names), with NaN for an empty cell."""
-        columns = [self._column(name) for name in names]
+        columns = self._columns(names)
         if not self._rows:
             return np.empty((0, len(names)))
         try:
@@ -54,7 +54,7 @@ class Table:
 
     def words(self, name: str) -> list[str]:
         """One column in lower case, with "" for an empty cell."""
-        column = self._column(name)
+        (column,) = self._columns([name])
         return [cells[column].strip().lower() for cells in self._split(self._rows)]
 
     def error(self, row: int, problem: str) -> GroupwatchError:
@@ -66,6 +66,13 @@ class Table:
             yield from csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
         except csv.Error as error:
             raise GroupwatchError(f"{self.path} is not CSV: {error}") from None
+
+    def _columns(self, names: Sequence[str]) -> list[int]:
+        columns = [self._column(name) for name in names]  # a wrong header is the likelier cause, so it comes first
+        if not self._widths_checked:
+            self._check_widths()
+            self._widths_checked = True
+        return columns
 
     def _check_widths(self) -> None:
         """A stray delimiter would shift values into the wrong columns."""
@@ -94,4 +101,5 @@ class Table:
 
 
 def _has_cells(line: str) -> bool:
-    return line.lstrip(' ,;\t"')[:1] not in ("", "#")
+    """Not blank, not a comment, and not Excel's note of the delimiter."""
+    return line[:1].isdigit() or (line.lstrip(' ,;\t"')[:1] not in ("", "#") and not line.startswith("sep="))

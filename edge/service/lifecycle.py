@@ -151,6 +151,8 @@ class Service:
             self.publisher.deliver(lambda: (hurried or signals.stop) and monotonic() - began > LAST_DELIVERY_S)
             self.health.phase = "stopped"
             self._report_if_due()
+            if dropped := self._status.dropped_detections:
+                log.warning("%d detections were dropped as broken, outside the picture or past the limit", dropped)
         finally:
             self.publisher.close(monotonic() + CLOSING_S if hurried or self.publisher.link else math.inf)
             if self.keeper:

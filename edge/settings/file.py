@@ -125,7 +125,7 @@ def _with_named_tables(tree: dict[str, Any]) -> dict[str, Any]:
 
 def _convert(table: object, kind: type[Table], where: str) -> Table:
     try:
-        return msgspec.convert(table, kind)
+        return msgspec.convert(table, kind, strict=False)  # a number may stand in quotes
     except msgspec.ValidationError as error:
         problem, _, inner = str(error).partition(" - at `$")
         place = (where + inner.rstrip("`")).lstrip(".")

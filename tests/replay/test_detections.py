@@ -37,6 +37,7 @@ def test_a_frame_without_rows_has_nobody(read):
         CLEAN.replace("\n", "\r"),
         "\n" + CLEAN.replace("\n", "\n \n,,,,,,\n"),
         CLEAN.upper(),
+        "sep=,\n# exported today\n" + CLEAN,
         CLEAN.replace(",", ", "),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ";").replace(".", ","),
