@@ -18,6 +18,7 @@ from pathlib import Path
 from edge.activity.weights import load_weights
 from edge.cli import main as groupwatch
 from edge.core import warm_up
+from edge.delivery.outbox import Outbox
 from edge.replay.detections import DetectionFile
 from tests.rig import until
 from tests.rig.broker import Mosquitto
@@ -41,32 +42,38 @@ def main():
         gate, opener = os.pipe()
         names = [f"camera-{k:03}" for k in range(arguments.cameras)]
         children = [fork_camera(name, arguments, broker.url, Path(scratch), gate) for name in names]
-        subscriber = broker.subscribe()
+        # No subscriber takes the whole fleet's tracks: one that falls behind is cut off, and would miss events.
+        events, alerts, presence = (broker.subscribe(f"+/+/{leaf}") for leaf in ("events", "alerts", "availability"))
+        sample = broker.subscribe(f"+/{names[0]}/#")
         began = time.monotonic()
         os.write(opener, bytes(len(children)))
         failures = sum(os.waitpid(child, 0)[1] != 0 for child in children)
-        until(lambda: subscriber.raw("availability").count(b"offline") >= len(names), 120)
+        until(lambda: len({h.topic for h in list(presence.heard) if h.payload == b"offline"}) == len(names), 120)
+        time.sleep(1)
         took = time.monotonic() - began
         written = {key for name in names for key in ids_in(Path(scratch, f"{name}.jsonl"))}
+        kept = sum(Outbox(Path(scratch, name, "outbox.sqlite"), limit=10**6).waiting for name in names)
 
-    heard = Counter(message["id"] for leaf in ("events", "alerts") for message in subscriber.on(leaf))
+    heard = Counter(message["id"] for message in events.on("events") + alerts.on("alerts"))
     online = most_online = 0
-    for state in subscriber.raw("availability"):
+    for state in presence.raw("availability"):
         online += 1 if state == b"online" else -1
         most_online = max(most_online, online)
     print(f"{len(names)} cameras, {most_online} online at once, {failures} failed, {took:.0f} s")
-    print(f"{len(written)} events and alerts: {len(written - set(heard))} lost, {heard.total() - len(heard)} repeated")
-    people = [len(message["tracks"]) for message in subscriber.on(f"{names[0]}/tracks")]
+    missing, repeated = len(written - set(heard)), heard.total() - len(heard)
+    print(f"{len(written)} events and alerts: {missing} not heard, {kept} still in outboxes, {repeated} repeated")
+    people = [len(message["tracks"]) for message in sample.on("tracks")]
     print(f"Per camera, with {sum(people) / len(people):.0f} people at {arguments.fps:g} fps:")
     for leaf in LEAVES:
-        size = sum(len(h.topic) + len(h.payload) + PACKET_HEADER for h in subscriber.heard if h.topic.endswith(leaf))
-        print(f"  {leaf:8}{size / len(names) / seconds / 1000:8.2f} kB/s")
-    return bool(failures or written - set(heard))
+        size = sum(len(h.topic) + len(h.payload) + PACKET_HEADER for h in sample.heard if h.topic.endswith(leaf))
+        print(f"  {leaf:8}{size / seconds / 1000:8.2f} kB/s")
+    return bool(failures or missing)
 
 
 def fork_camera(name, arguments, url, scratch, gate):
     if child := os.fork():
         return child
+    os.nice(10)  # or the broker would get a two-hundredth of the machine
     os.read(gate, 1)
     replay = "replay", arguments.detections, "--fps", arguments.fps, "--size", arguments.size, "--camera", name
     outputs = "--broker", url, "--state-dir", scratch / name, "--jsonl", scratch / f"{name}.jsonl"

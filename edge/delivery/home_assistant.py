@@ -58,8 +58,8 @@ class Discovery:
             people = f"value_json.zones[{_quoted(zone)}].people"
             found[f"zone_{_identifier(zone)}"] = sensor(f"People at {zone}", people, **measured)
         for line in settings.lines:
-            for way in ("entered", "left"):
-                count = f"value_json.lines[{_quoted(line)}].{way}"
+            for way in ("in", "out"):
+                count = f"value_json.lines[{_quoted(line)}]['{way}']"
                 found[f"{way}_{_identifier(line)}"] = sensor(f"{line} {way}", count, state_class="total_increasing")
         for rule in settings.rules:
             state = f"'ON' if value_json.rules[{_quoted(rule)}] else 'OFF'"

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, json
 
-from edge.events.records import EventType, Interruption, LineCount, QueueCount, ZoneCount
+from edge.events.records import Direction, EventType, Interruption, QueueCount, ZoneCount
 from edge.records import Interaction
 
 SCHEMA = 1
@@ -80,7 +80,7 @@ class Event(FrameMessage):
     duration_s: Annotated[float, Meta(ge=0)] | None
     zones: tuple[str, ...]
     line: str | None
-    direction: Literal["in", "out"] | None
+    direction: Direction | None
     interrupted: Interruption | None
 
 
@@ -108,7 +108,7 @@ class Counts(FrameMessage):
     groups: int
     activity: str | None
     zones: dict[str, ZoneCount]
-    lines: dict[str, LineCount]
+    lines: Annotated[dict[str, dict[Direction, int]], Meta(description="Crossings since the start")]
     queues: Annotated[list[QueueCount], Meta(description="The longest first")]
     rules: Annotated[dict[str, bool], Meta(description="Whether each is raised")]
 

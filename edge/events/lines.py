@@ -1,14 +1,12 @@
 """Who crosses a line, and which way."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from edge.events.geometry import feet, jitter
-from edge.events.records import Event, LineCount
+from edge.events.records import Direction, Event
 from edge.events.zones import HIDDEN_S
 from edge.records import People
 from edge.settings.site import Line
@@ -32,7 +30,7 @@ class LineWatch:
         self._name = name
         self._episodes = episodes
         self._walkers: dict[int, _Walker] = {}
-        self._crossings: Counter[str] = Counter()
+        self._crossings: dict[Direction, int] = {"in": 0, "out": 0}
 
     def step(self, time: float, people: People) -> list[Event]:
         seen = ~(people.occluded | people.lifeless)
@@ -60,9 +58,9 @@ class LineWatch:
         self._walkers = {person: walker for person, walker in self._walkers.items() if time - walker.time <= HIDDEN_S}
         return events
 
-    def count(self) -> LineCount:
-        return LineCount(self._crossings["in"], self._crossings["out"])
+    def count(self) -> dict[Direction, int]:
+        return dict(self._crossings)
 
-    def _crossing(self, person: int, time: float, direction: Literal["in", "out"]) -> Event:
+    def _crossing(self, person: int, time: float, direction: Direction) -> Event:
         self._crossings[direction] += 1
         return Event("line.crossed", next(self._episodes), (person,), time, 0, line=self._name, direction=direction)

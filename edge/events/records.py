@@ -13,6 +13,7 @@ EventType = Literal[
     "zone.left",
     "line.crossed",
 ]
+Direction = Literal["in", "out"]
 Interruption = Literal["camera_lost", "stopped", "crashed", "settings_changed"]
 
 # The type that ends each type of event that leaves an episode open.
@@ -36,7 +37,7 @@ class Event:
     confidence: float | None = None
     zones: tuple[str, ...] = ()
     line: str | None = None
-    direction: Literal["in", "out"] | None = None
+    direction: Direction | None = None
     interrupted: Interruption | None = None  # why it ended, unless by itself
 
 
@@ -71,12 +72,6 @@ class ZoneCount:
 
 
 @dataclass(frozen=True, slots=True)
-class LineCount:
-    entered: int  # since the start
-    left: int
-
-
-@dataclass(frozen=True, slots=True)
 class QueueCount:
     group: int | None
     length: int
@@ -93,6 +88,6 @@ class Counts:
     groups: int
     activity: str | None
     zones: dict[str, ZoneCount]
-    lines: dict[str, LineCount]
+    lines: dict[str, dict[Direction, int]]  # since the start
     queues: list[QueueCount]
     rules: dict[str, bool]  # whether each is raised

@@ -3,8 +3,11 @@
 import json
 import os
 import random
+import re
 import signal
+import sys
 import time
+from pathlib import Path
 
 import jinja2
 import pytest
@@ -112,13 +115,9 @@ def test_two_cameras_do_not_collide_and_names_stay_inside_the_prefix(groupwatch,
 def test_home_assistant_is_told_again_after_its_birth_and_a_broker_restart(groupwatch, broker):
     subscriber = broker.subscribe()
     name = 'it\'s "{{ 1 }}" é'
-    settings = f"[home_assistant]\nenabled = true\n[zones.{json.dumps(name)}]\n{EVERYWHERE}{SOMEONE}"
+    settings = f"[home_assistant]\nenabled = true\n[zones.{json.dumps(name)}]\n{EVERYWHERE}{BUSY}"
     groupwatch.serve("--broker", broker.url, settings=settings)
-    until(
-        lambda: (
-            subscriber.on("counts", zones={name: {"people": 2, "longest_dwell_s": 1}}) or subscriber.on("counts")[3:]
-        )
-    )
+    until(lambda: any(counts["zones"][name]["people"] == 2 for counts in subscriber.on("counts")))
     states = {}
     for component in subscriber.on("config")[0]["components"].values():
         latest = subscriber.on(component["state_topic"].rsplit("/", 1)[1])[-1]
@@ -227,3 +226,13 @@ def test_watch_follows_some_cameras_through_a_broker_restart(groupwatch, broker)
         f"{camera}  ALERT test: This is a test alert from {camera}" for camera in ("a", "b/c")
     ]
     stop(watcher)
+
+
+def test_the_script_in_the_docs_rings_for_a_long_queue(groupwatch, broker):
+    page = (Path(__file__).parents[2] / "docs/subscribing.md").read_text()
+    script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    groupwatch.start(script.replace('"localhost", 1883', f'"127.0.0.1", {broker.port}'), command=[sys.executable, "-c"])
+    until(lambda: "as queue-bell" in broker.log())
+    any_pair = "[rules.long-queue]\nactivity = 'present'\nmin_size = 2\nmin_duration_s = 0"
+    groupwatch.serve("--broker", broker.url, settings=any_pair)
+    assert until(groupwatch.printed).startswith("door 2 people have been present for 0 s")

@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 from edge.events.geometry import Masks, Polygon
-from edge.events.records import LineCount
 from edge.records import Detections
 from edge.settings.site import Area, Line, Zone
 from tests.rig.scenes import SIZE, Stage, doing
@@ -58,7 +57,7 @@ def test_a_hundred_hops_and_one_crossing_count_once(fps):
     stage.play(3, feet=lambda t: {1: (500, 515 - 50 * t)})
     assert [(event.line, event.direction, event.members) for event in stage.events()] == [("door", "in", (1,))]
     stage.play(4, feet=lambda t: {1: (500, 400 + 50 * t)})
-    assert stage.monitor.counts().lines["door"] == LineCount(entered=1, left=1)
+    assert stage.monitor.counts().lines["door"] == {"in": 1, "out": 1}
 
 
 def test_walking_past_the_end_of_a_line_is_no_crossing():
