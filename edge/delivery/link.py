@@ -123,6 +123,8 @@ class Link:
                 self._exchange(client, wire)
         except OSError as error:
             return error
+        except Exception:  # whatever a broker sends, this thread must go on
+            log.exception("the connection to the broker has failed")
         return next((answer for answer in answers if answer.is_failure), None)
 
     def _exchange(self, client: Client, wire: socket.socket) -> None:

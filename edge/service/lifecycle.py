@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import itertools
 import logging
 import math
 import threading
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 
 CHORES_STEP_S = 0.5
 STATUS_STEP_S = 10.0
+QUIET_START_S = 5.0
 START_EXTENSION_S = 60
 LAST_DELIVERY_S, CLOSING_S = 1.5, 2.0  # together within the bound of Signals
 RELOADABLE = ("zones", "lines", "masks", "rules", "budgets", "snapshots")
@@ -72,7 +74,7 @@ class Service:
         self.health = Health(self.publisher, live=live)
         self._notifier = Notifier()
         self._last = Moment(None, 0, 0, monotonic())
-        self._chores_at = self._status_at = -math.inf
+        self._chores_at = -math.inf
 
         self._status = self.health.report(self.now(), "starting", [], None)
         if self.settings.metrics.port:
@@ -105,10 +107,13 @@ class Service:
         done = threading.Event()
 
         def reassure() -> None:
-            while not done.is_set():
+            for turn in itertools.count():
+                if turn == QUIET_START_S / CHORES_STEP_S:
+                    log.info("still starting; the first start fetches and compiles what it needs")
                 self._notifier.send(EXTEND_TIMEOUT_USEC=START_EXTENSION_S * 10**6, STATUS=status_line(self._status))
                 self._report_if_due()
-                done.wait(CHORES_STEP_S)
+                if done.wait(CHORES_STEP_S):
+                    return
 
         core = Core(self.settings.optics, self._weights)
         self.keeper = GroundKeeper(self._state_dir, core.tracker.ground) if self._state_dir else None
@@ -125,6 +130,8 @@ class Service:
             thread.join()
         self._last = self._last._replace(arrived=monotonic())
         self._notifier.send(READY=1)
+        if not (self.publisher.link or self._job.jsonl or self._job.mot or self._job.on_frame):
+            log.info("no broker is set, so nothing is sent; give --broker, or --jsonl - to see the messages")
 
     def goes_on(self) -> bool:
         """Called once a turn of the frame loop, so that the watchdog goes hungry when the loop hangs."""
@@ -179,8 +186,7 @@ class Service:
         self.pipeline.configure(self.settings, self.now())
         self.health.settings_problem = None
         log.info("reloaded the settings")
-        if waiting := [
-            key for key in Settings.__struct_fields__ if getattr(wanted, key) != getattr(self.settings, key)
-        ]:
+        keys = Settings.__struct_fields__
+        if waiting := [key for key in keys if getattr(wanted, key) != getattr(self.settings, key)]:
             self.health.settings_problem = f"the change to {', '.join(waiting)} takes a restart"
             log.warning("%s", self.health.settings_problem)
