@@ -4,8 +4,10 @@ An episode belongs to people, not to a group id, so it outlives a regrouping. It
 up, and ends after a long silence.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from edge.events.records import Event, EventType, Interruption, Sighting
 
@@ -13,8 +15,13 @@ from edge.events.records import Event, EventType, Interruption, Sighting
 DOUBT = 0.4
 FADE = 0.5
 ENOUGH = 0.6
-ENDED_S = 6.0
+AGAINST_SCENE = 0.2  # evidence counts this much while the scene as a whole does something else
 LONGEST_STEP_S = 1.0  # a gap between frames is no evidence
+
+ENDED_S = 8.0  # of silence, which counts for more while the same people surely do something else
+CONTRADICTION = 5.0
+REST_S = 5.5  # after an end, before the same people can start the same again
+MEMBER_S = 6.0  # someone who is missed for longer has left the episode
 
 
 @dataclass(slots=True, eq=False)
@@ -24,7 +31,16 @@ class Episode:
     latest: Sighting
     people: dict[int, float]  # who took part lately, and when last
     evidence: float = 0
+    silence: float = 0
+    not_before: float = -math.inf
     number: int | None = None  # None until started
+
+    def see(self, time: float, sighting: Sighting) -> None:
+        if self.number is None and not self.evidence:
+            self.since = time
+        self.seen, self.latest, self.silence = time, sighting, 0
+        self.people = {person: seen for person, seen in self.people.items() if time - seen <= MEMBER_S}
+        self.people.update(dict.fromkeys(sighting.members, time))
 
 
 class ActivityWatch:
@@ -37,28 +53,31 @@ class ActivityWatch:
     def ongoing(self) -> list[Episode]:
         return [episode for episode in self._episodes if episode.number is not None]
 
-    def step(self, time: float, sightings: Sequence[Sighting]) -> list[Event]:
+    def step(self, time: float, sightings: Sequence[Sighting], scene: str | None) -> list[Event]:
         elapsed, self._time = min(time - self._time, LONGEST_STEP_S), time
         shares = self._share_out(time, sightings)
+        busy = {person: sighting.confidence for sighting in sightings for person in sighting.members}
         events, kept = [], []
         for episode in self._episodes:
             if episode in shares:
-                episode.seen, episode.latest = time, _joined(shares[episode])
-                episode.people = {person: seen for person, seen in episode.people.items() if time - seen <= ENDED_S}
-                episode.people.update(dict.fromkeys(episode.latest.members, time))
-            if episode.number is None:
-                episode.evidence += elapsed * (episode.latest.confidence - DOUBT if episode in shares else -FADE)
-                if episode.evidence >= ENOUGH:
-                    episode.number = next(self._numbers)
-                    events.append(_event("activity.started", episode))
-                if episode.evidence > 0:
-                    kept.append(episode)
-            elif time - episode.seen > ENDED_S:
-                events.append(_event("activity.ended", episode))
+                episode.see(time, _joined(shares[episode]))
+                weight = 1 if scene == episode.latest.activity else AGAINST_SCENE
+                episode.evidence = max(episode.evidence + elapsed * weight * (episode.latest.confidence - DOUBT), 0)
             else:
+                otherwise = fmean(busy.get(person, 0) for person in episode.latest.members)
+                episode.silence += elapsed * (1 + CONTRADICTION * otherwise**2)
+                episode.evidence = max(min(episode.evidence, ENOUGH) - elapsed * FADE, 0)
+
+            if episode.number is None and episode.evidence >= ENOUGH and time >= episode.not_before:
+                episode.number = next(self._numbers)
+                events.append(_event("activity.started", episode))
+            elif episode.number is not None and max(episode.silence, time - episode.seen) > ENDED_S:
+                events.append(_event("activity.ended", episode))
+                episode = Episode(time, time, episode.latest, episode.people, not_before=time + REST_S)
+            if episode.number is not None or episode.evidence or time < episode.not_before:
                 kept.append(episode)
         self._episodes = sorted(kept, key=lambda episode: episode.number is None)
-        return events
+        return sorted(events, key=lambda event: event.type != "activity.ended")
 
     def interrupt(self, reason: Interruption) -> list[Event]:
         events = [_event("activity.ended", episode, reason) for episode in self.ongoing]

@@ -102,7 +102,7 @@ class Monitor:
     def _judge(self, time: float, understanding: Understanding, clock: datetime.time | None) -> News:
         groups = [self._sighting(g.activity, g.members, g.confidence, g.id) for g in understanding.groups]
         news: News = [*self._groups.step(time, groups)]
-        news += self._activities.step(time, self._activities_in(understanding, groups))
+        news += self._activities.step(time, self._activities_in(understanding, groups), understanding.scene.activity)
         ongoing = self._activities.ongoing
         self._queues.step(ongoing)
 

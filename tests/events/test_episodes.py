@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from edge.events import activities
+from edge.records import Scene
 from tests.rig.scenes import NOBODY, Stage, doing
 
 PAIR = 1, 2
@@ -94,3 +97,22 @@ def test_a_queue_has_its_length_and_its_measured_wait():
     assert queue.wait_s == pytest.approx(40, abs=1)
     assert queue.longest_wait_s == pytest.approx(40, abs=1)
     assert stage.play(20).monitor.counts().queues == []
+
+
+def test_an_activity_soon_ends_when_its_people_surely_do_something_else():
+    stage = Stage().play(5, doing("gathering", PAIR)).play(2.5, doing("talking", PAIR))
+    assert [event.activity for event in stage.events("activity.ended")] == ["gathering"]
+
+
+def test_an_activity_rests_before_it_starts_again():
+    stage = Stage().play(5, doing("talking", PAIR)).play(2, doing("walking", PAIR)).play(4, doing("talking", PAIR))
+    talks = [event.type for event in stage.events("activity") if event.activity == "talking"]
+    assert talks == ["activity.started", "activity.ended"]
+    assert stage.play(2, doing("talking", PAIR)).events("activity.started")[-1].activity == "talking"
+
+
+def test_a_queue_beside_a_busy_walkway_is_told_once_it_has_lasted():
+    busy = replace(doing("queuing", range(4)), scene=Scene("walking", 0.9, tuple(range(10, 30))))
+    stage = Stage().play(3, busy)
+    assert stage.events("activity") == []
+    assert [event.activity for event in stage.play(12, busy).events("activity")] == ["queuing"]

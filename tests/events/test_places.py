@@ -71,7 +71,7 @@ def test_walking_on_a_road_is_road_crossing():
     assert stage.understanding.groups[0].activity == "walking"
     stage.play(5, doing("walking", (1, 2)), feet={1: (600, 500), 2: (650, 500)})
     assert stage.understanding.groups[0].activity == stage.understanding.scene.activity == "road_crossing"
-    assert [(e.activity, e.zones) for e in stage.events("activity")] == [
+    assert [(e.activity, e.zones) for e in stage.events("activity.started")] == [
         ("walking", ()),
         ("road_crossing", ("street",)),
     ]
