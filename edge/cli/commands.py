@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 from argparse import Namespace
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from edge.service.lifecycle import Job
 
 log = logging.getLogger(__name__)
+
+# A recording is replayed with its camera's settings, but must not speak for that camera or touch its state.
+AT_A_DESK = {"broker.url": None, "state_dir": None, "metrics.port": None}
 
 
 def demo(arguments: Namespace) -> None:
@@ -45,14 +49,15 @@ def run(arguments: Namespace) -> None:
 
 
 def replay(arguments: Namespace) -> None:
-    job = _job(arguments)
-    from edge.replay.detections import DetectionFile
     from edge.replay.recording import SUFFIX
+
+    path, recording = arguments.detections, arguments.detections.suffix == SUFFIX
+    job = _job(arguments, AT_A_DESK if recording else {})
+    from edge.replay.detections import DetectionFile
     from edge.service.replay import replay_detections, replay_recording
     from groupwatch_models.training.drafts import DraftWriter
 
-    _check_outputs(arguments, arguments.detections)
-    path, recording = arguments.detections, arguments.detections.suffix == SUFFIX
+    _check_outputs(arguments, path)
     if not (arguments.fps and arguments.size) and (arguments.draft_labels or not recording):
         raise UsageError(f"{'--draft-labels' if recording else 'a detection file'} needs --fps and --size")
     with job.signals.raising():
@@ -151,10 +156,12 @@ def schemas(arguments: Namespace) -> None:
     _print_json(json_schemas())
 
 
-def _settings(arguments: Namespace) -> Settings:
+def _settings(arguments: Namespace, instead: Mapping[str, object] = {}) -> Settings:
+    """A flag wins over `instead`, which wins over the file."""
     given = {name: value for name, value in vars(arguments).items() if name.startswith(SETTING) and value is not None}
-    settings = load_settings(arguments.config, {name.removeprefix(SETTING): value for name, value in given.items()})
-    if settings.source and SETTING + "source" not in given:
+    flags = {name.removeprefix(SETTING): value for name, value in given.items()}
+    settings = load_settings(arguments.config, {**instead, **flags})
+    if settings.source and "source" not in flags:
         try:
             address = parse(settings.source)
         except UsageError as error:
@@ -164,13 +171,13 @@ def _settings(arguments: Namespace) -> Settings:
     return settings
 
 
-def _job(arguments: Namespace) -> "Job":
+def _job(arguments: Namespace, instead: Mapping[str, object] = {}) -> "Job":
     signals = Signals(reloads=arguments.config is not None)  # before the slow imports
-    settings = _settings(arguments)
+    settings = _settings(arguments, instead)
     from edge.service.lifecycle import Job
 
     options = {name: getattr(arguments, name) for name in ("pace", "jsonl", "mot") if name in arguments}
-    return Job(settings, signals, lambda: _settings(arguments), **options)
+    return Job(settings, signals, lambda: _settings(arguments, instead), **options)
 
 
 def _check_outputs(arguments: Namespace, source: str) -> None:

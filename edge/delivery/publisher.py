@@ -15,7 +15,6 @@ from edge.delivery.encoder import Encoder, Moment, encode
 from edge.delivery.link import Link
 from edge.delivery.outbox import Letter, Outbox
 from edge.delivery.output import Output, mot_rows
-from edge.errors import GroupwatchError
 from edge.events.records import ENDS, Alert, Counts, Event
 from edge.records import People, Understanding
 from edge.settings.file import Settings
@@ -138,14 +137,14 @@ class Publisher:
         for output in filter(None, (self._jsonl, self._mot)):
             output.close(deadline)
 
-    def check_delivery(self) -> None:
-        """After `close`: fails if the broker missed anything that is not kept for the next start."""
+    def losses(self) -> str | None:
+        """After `close`: what the broker has missed, unless it is kept for the next start."""
         if not (self.link and self.courier and self.courier.waiting):
-            return
-        cause = self.link.problem or "the broker is slow"
+            return None
         if lost := self.courier.outbox.only_in_memory if self._keeps else self.courier.waiting:
-            raise GroupwatchError(f"{lost} events and alerts were not delivered: {cause}")
+            return f"{lost} events and alerts were not delivered: {self.link.problem or 'the broker is slow'}"
         log.warning("%d events and alerts stay in the outbox for the next start", self.courier.waiting)
+        return None
 
     def _is_due(self, time: float) -> bool:
         rate = self._settings.broker.max_rate

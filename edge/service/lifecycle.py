@@ -21,7 +21,7 @@ from edge.delivery.encoder import Moment, encode
 from edge.delivery.output import BackgroundOutput, Output
 from edge.delivery.publisher import FrameListener, Outputs, Publisher
 from edge.delivery.wording import status_line
-from edge.errors import SettingsError
+from edge.errors import GroupwatchError, SettingsError
 from edge.logs import flush_logs
 from edge.service.health import Health
 from edge.service.pipeline import Pipeline
@@ -55,6 +55,8 @@ class Job:
 
 
 class Service:
+    """Publishes from the moment that it is made, and until its `with` block ends."""
+
     def __init__(self, job: Job, origin: Literal["camera", "video", "detections"]) -> None:
         camera = origin == "camera"
         live = camera or job.pace == "live"  # the input arrives by the clock, and nothing may hold it up
@@ -85,6 +87,16 @@ class Service:
         self.publisher.status(self._status)
         self.publisher.start(self.now())
         self._status_at = monotonic() + STATUS_STEP_S
+
+    def __enter__(self) -> "Service":
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: object) -> None:
+        self._close()
+        if losses := self.publisher.losses():
+            if error is None and not self._job.signals.stop:
+                raise GroupwatchError(losses)
+            log.warning("%s", losses)
 
     def moment(self, frame: int | None, time: float, arrived: float) -> Moment:
         """Takes note of how far the input has come."""
@@ -147,7 +159,7 @@ class Service:
             flush_logs()
         return not self._job.signals.stop
 
-    def close(self) -> None:
+    def _close(self) -> None:
         """Ends what is open, gives the broker its chance to take it, and says offline."""
         self._notifier.send(STOPPING=1)
         began, signals = monotonic(), self._job.signals

@@ -63,8 +63,7 @@ class _Player:
 
 @contextlib.contextmanager
 def _playing(job: Job) -> Iterator[_Player]:
-    with contextlib.closing(Service(job, "detections")) as service:
+    with Service(job, "detections") as service:
         with service.starting() as pipeline:
             pass
         yield _Player(service, pipeline)
-    service.publisher.check_delivery()

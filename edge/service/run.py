@@ -25,15 +25,13 @@ def run_source(job: Job, name: str) -> None:
     with contextlib.ExitStack() as stack:
         with job.signals.raising():
             source = stack.enter_context(contextlib.closing(open_source(name, job.pace, settings.video)))
-        service = Service(job, "video" if parse(name).kind == "file" else "camera")
-        with contextlib.closing(service):
+        with Service(job, "video" if parse(name).kind == "file" else "camera") as service:
             with service.starting() as pipeline:
                 perceiver = stack.enter_context(contextlib.closing(open_perceiver(settings.networks, service.live)))
                 service.health.backend = perceiver.backend
             loop = FrameLoop(service, pipeline, source, perceiver)
             with contextlib.closing(loop):
                 loop.run()
-    service.publisher.check_delivery()
 
 
 class FrameLoop:

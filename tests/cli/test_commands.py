@@ -103,6 +103,11 @@ def test_a_reader_that_leaves_early_is_no_error(tmp_path):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_draft_labels_are_written_as_a_clip(groupwatch, tmp_path):
+    groupwatch(*REPLAY, "--draft-labels", "clip")
+    assert json.loads((tmp_path / "clip/clip.json").read_text())["frames"] == 120
+
+
 def test_check_says_what_it_found(groupwatch):
     assert "zones: right" in groupwatch("check", "--config", "settings.toml").stdout
 

@@ -93,10 +93,12 @@ def test_a_lost_camera_is_told_and_its_recording_replays_exactly(groupwatch, tmp
     service.terminate()
     assert service.wait(5) == 0
 
+    groupwatch.settings.write_text(f"state_dir = 'unwanted'\n{groupwatch.settings.read_text()}")
     (recording,) = (tmp_path / "recorded").iterdir()
     replayed = groupwatch(
         "replay", recording, "--config", groupwatch.settings, "--camera", "door", "--jsonl", "-"
     ).stdout
+    assert not (tmp_path / "unwanted").exists()
     varying = dict.fromkeys(["boot", "id", "episode", "time", "since", "age_ms"])
     for leaf in ("tracks", "groups", "events", "alerts"):
         assert [m | varying for m in payloads(replayed, leaf)] == [m | varying for m in groupwatch.wrote(leaf)]
