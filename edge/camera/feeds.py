@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from edge.camera.address import Address
 from edge.camera.ffmpeg import Recording
@@ -34,9 +35,11 @@ class Source(ABC):
                 raise self._failure
             return None
         try:
-            return self._waiting.get(timeout=timeout_s)
+            frame = self._waiting.get(timeout=timeout_s)
         except queue.Empty:
             return None
+        # A frame that was decoded ahead of time arrives when it is asked for.
+        return frame if self.live or frame is None else replace(frame, arrived=time.monotonic())
 
     @property
     def finished(self) -> bool:

@@ -84,6 +84,16 @@ def test_a_family_is_recognised_and_decoded(family, tmp_path):
     assert (found.keypoints is not None) == family.endswith("pose")
 
 
+def test_an_upright_picture_is_padded_at_the_sides(tmp_path):
+    network, _ = choose(tmp_path, detector=toy_yolo(tmp_path / "yolo.onnx"), pose_rate=0)
+    session = CpuSession(network, 1)
+
+    found = Detector(network, session).find(np.full((192, 128, 3), 7, np.uint8))
+
+    assert session.batch(network.usual)[0, 50, :, 0].tolist() == [114] * 32 + [7] * 64 + [114] * 32
+    np.testing.assert_allclose(found.boxes, [[48, 56, 32, 80]])
+
+
 def test_a_detector_that_finds_keypoints_needs_no_second_network(tmp_path):
     assert choose(tmp_path, detector=toy(tmp_path / "net.onnx", **FAMILIES["yolo pose"]))[1] is None
 

@@ -1,0 +1,67 @@
+"""CPU time of each step of perception, in milliseconds on one thread, from small inputs to large ones.
+
+python benchmarks/perception.py
+"""
+
+import time
+from functools import partial
+
+import cv2
+import numpy as np
+
+from edge.perception import flow
+from edge.perception.appearance import appearance
+from edge.perception.camera_motion import CameraMotion
+from edge.perception.cpu import CpuSession
+from edge.perception.detector import Detector
+from edge.perception.networks import choose_networks
+from edge.perception.pose import Pose
+from edge.perception.stillness import Stillness
+from edge.settings.networks import Networks
+from groupwatch_models import store
+
+CASES = [((640, 480), 1), ((1920, 1080), 0), ((1920, 1080), 10), ((1920, 1080), 200), ((3840, 2160), 50)]
+
+
+def milliseconds(work, repeats=5):
+    times = []
+    for _ in range(repeats):
+        start = time.thread_time()
+        work()
+        times.append(time.thread_time() - start)
+    return 1000 * np.median(times)
+
+
+def main():
+    cv2.setNumThreads(1)
+    video = cv2.VideoCapture(str(store.sample_video()))
+    frames = [video.read()[1] for _ in range(2)]
+    detector_network, pose_network = choose_networks(Networks(), on_gpu=False)
+    detector = Detector(detector_network, CpuSession(detector_network, threads=1))
+    pose = Pose(pose_network, CpuSession(pose_network, threads=1))
+    print(
+        "| picture | people | each frame: grey copy | flow | camera motion | each answer: detector | appearance |",
+        end=" ",
+    )
+    print("stillness | one pose |\n" + "|---" * 9 + "|")
+    for size, count in CASES:
+        before, picture = (cv2.resize(frame, size) for frame in frames)
+        person = np.array([0.4, 1]) * size[1] / 7
+        boxes = np.c_[np.random.default_rng(0).random((count, 2)) * (size - person), np.tile(person, (count, 1))]
+        sketches = flow.sketch(before), flow.sketch(picture)
+        camera, stillness = CameraMotion(), Stillness()
+        camera.step(sketches[0], 0, boxes)
+        steps = [
+            partial(flow.sketch, picture),
+            partial(flow.carry, *sketches, boxes),
+            partial(camera.step, sketches[1], 0.1, boxes),
+            partial(detector.find, picture),
+            partial(appearance, picture, boxes),
+            partial(stillness.lifeless, picture, 0, boxes),
+            partial(pose.keypoints, picture, np.array([[0, 0, *person]])),
+        ]
+        print(f"| {size[0]}x{size[1]} | {count} |", *(f"{milliseconds(step):.1f} |" for step in steps))
+
+
+if __name__ == "__main__":
+    main()
