@@ -39,11 +39,8 @@ def main():
     detector_network, pose_network = choose_networks(Networks(), on_gpu=False)
     detector = Detector(detector_network, CpuSession(detector_network, threads=1))
     pose = Pose(pose_network, CpuSession(pose_network, threads=1))
-    print(
-        "| picture | people | each frame: grey copy | flow | camera motion | each answer: detector | appearance |",
-        end=" ",
-    )
-    print("stillness | one pose |\n" + "|---" * 9 + "|")
+    print("| picture | people | grey copy | flow | camera motion | DETR | appearance | stillness | one pose |")
+    print("|---" * 9 + "|")
     for size, count in CASES:
         before, picture = (cv2.resize(frame, size) for frame in frames)
         person = np.array([0.4, 1]) * size[1] / 7

@@ -25,7 +25,7 @@ from edge.settings.video import Video
 
 STATE_THEIR_LENGTH = {"mp4", "avi", "matroska"}  # for other formats FFmpeg guesses it
 MOST_LAG_S = 2.0
-CLOCK_DRIFT = 0.001  # the most by which a camera's clock runs slow
+WAITED_S = 0.01
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +38,9 @@ class Recording:
     def __init__(self, address: Address) -> None:
         self._name, self._reached_s = address.name, 0.0
         with self._errors():
-            self._container = av.open(f"file:{Path(address.target).absolute()}")
-            if not self._container.streams.video or self._container.format.name == "tty":  # FFmpeg can play text
-                raise self._error("it holds no video")
-            stream = self._container.streams.video[0]
+            self._container = av.open(f"file:{Path(address.target).absolute()}", metadata_errors="ignore")
+            if (stream := _video_of(self._container)) is None:
+                raise self._error("it holds no video that FFmpeg knows")
             stream.thread_type = "AUTO"
             self._pictures = _decode(stream, self._packets(stream), self._name)
             self._first = list(itertools.islice(self._pictures, 1))
@@ -82,17 +81,15 @@ def pictures(address: Address, settings: Video) -> Generator[Picture, None, None
     """One connection to a camera."""
     try:
         with _open_usb(address, settings) if address.kind == "usb" else _open_stream(address) as container:
-            if not container.streams.video:
-                raise CameraError("the stream holds no video")
-            stream = container.streams.video[0]
+            if (stream := _video_of(container)) is None:
+                raise CameraError("the stream holds no video that FFmpeg knows")
             if stream.height > 1080:  # more threads keep up, but each adds a frame of delay
                 stream.thread_type = "AUTO"
             size = None if address.kind == "usb" else settings.size
-            decoded = _decode(stream, container.demux(stream), address.name, size)
+            packets = container.demux(stream)
+            decoded = _decode(stream, _on_time(packets) if address.kind == "rtsp" else packets, address.name, size)
             if container.duration or container.format.name == "hls":  # these arrive faster than they happened
                 decoded = _paced(decoded)
-            elif address.kind == "rtsp":
-                decoded = _on_time(decoded)
             yield from (picture for _, picture in decoded)
     except av.FFmpegError as error:
         raise CameraError(_cause(error)) from None
@@ -105,7 +102,7 @@ def _open_stream(address: Address) -> InputContainer:
         "analyzeduration": "500000",
         "fpsprobesize": "0",
     }
-    return av.open(address.target, container_options=options, timeout=(OPEN_S, SILENCE_S))
+    return av.open(address.target, container_options=options, timeout=(OPEN_S, SILENCE_S), metadata_errors="ignore")
 
 
 def _open_usb(address: Address, settings: Video) -> InputContainer:
@@ -142,15 +139,24 @@ def _paced(decoded: Iterator[Timed]) -> Iterator[Timed]:
         yield moment, picture
 
 
-def _on_time(decoded: Iterator[Timed]) -> Iterator[Timed]:
+def _on_time(packets: Iterator[Any]) -> Iterator[Any]:
     """Gives up a connection on which pictures pile up, since a new one starts at the present."""
-    least_delay = math.inf
-    for moment, picture in decoded:
-        delay = time.monotonic() - moment * (1 + CLOCK_DRIFT)
-        least_delay = min(least_delay, delay)
-        if delay - least_delay > MOST_LAG_S:
-            raise CameraError("pictures come late: the link or the decoder is too slow for this stream")
-        yield moment, picture
+    least_delay, asked = math.inf, time.monotonic()
+    for packet in packets:
+        if packet.dts is not None:
+            now = time.monotonic()
+            delay = now - float(packet.dts * packet.time_base)
+            # Having to wait proves that nothing has piled up, whatever a cheap camera's time stamps say.
+            least_delay = delay if now - asked > WAITED_S else min(least_delay, delay)
+            if delay - least_delay > MOST_LAG_S:
+                raise CameraError("this machine decodes the stream too slowly: choose a smaller one")
+        yield packet
+        asked = time.monotonic()
+
+
+def _video_of(container: InputContainer) -> av.VideoStream | None:
+    known = [stream for stream in container.streams.video if stream.codec_context is not None]
+    return known[0] if known and container.format.name != "tty" else None  # FFmpeg can play a text file
 
 
 def _rate(stream: av.VideoStream) -> float:

@@ -49,24 +49,19 @@ class Perceiver:
     def perceive(self, frame: Frame) -> Detections:
         """Raises when the networks fail or hang, so that neither looks like an empty scene."""
         sketch, step = flow.sketch(frame.picture), frame.time - self._time
-        self._time, fresh = frame.time, True
-        if not self._sketch or not self._answer or self._answer.size != size_of(frame.picture) or step > LONGEST_GAP_S:
-            self._camera = CameraMotion()
-            self._take(self._ask(frame, sketch, expected=None), sketch)
-        else:
-            if self._pending and self._pending.answer.done():
-                self._take(self._pending, sketch)
-            else:
-                self._boxes, fresh = flow.carry(self._sketch, sketch, self._boxes), False
-            if self._pending:
-                self._keep_waiting(self._pending, sketch)
-            elif self._schedule.due(sketch, frame.time, step, bool((self._answer.scores >= LIKELY).any())):
-                pending = self._ask(frame, sketch, self._boxes)
+        self._time, answer_before = frame.time, self._answer
+        if self._sketch and self._answer and self._answer.size == size_of(frame.picture) and step <= LONGEST_GAP_S:
+            self._catch_up(self._sketch, sketch)
+            anyone_there = bool((self._answer.scores >= LIKELY).any())
+            if not self._pending and self._schedule.due(sketch, frame.time, step, anyone_there):
+                pending = self._ask(frame, sketch, expected=self._boxes)
                 if not self._live:
-                    self._take(pending, sketch)
-                    fresh = True
+                    self._take(pending)
+        else:  # nothing can be carried over, so even a live frame waits
+            self._camera = CameraMotion()
+            self._take(self._ask(frame, sketch, expected=None))
         self._sketch = sketch
-        return self._present(sketch, fresh)
+        return self._present(sketch, fresh=self._answer is not answer_before)
 
     def shed(self, level: int) -> None:
         """Gives up the first `level` of SHED_STEPS. 0 restores everything."""
@@ -89,21 +84,26 @@ class Perceiver:
         self._pending = _Pending(answer, frame.time, time.monotonic(), [sketch])
         return self._pending
 
-    def _keep_waiting(self, pending: _Pending, sketch: flow.Sketch) -> None:
-        _check_alive(pending)
-        if len(pending.path) == MOST_HOPS:
-            del pending.path[1::2]
-        pending.path.append(sketch)
+    def _catch_up(self, before: flow.Sketch, present: flow.Sketch) -> None:
+        """Brings the boxes to the present: the late answer's if it has come, and otherwise the last one's."""
+        if pending := self._pending:
+            if len(pending.path) == MOST_HOPS:
+                del pending.path[1::2]
+            pending.path.append(present)
+            if pending.answer.done():
+                self._take(pending)
+                return
+            _check_alive(pending)
+        self._boxes = flow.carry(before, present, self._boxes)
 
-    def _take(self, pending: _Pending, present: flow.Sketch) -> None:
+    def _take(self, pending: _Pending) -> None:
         while not wait([pending.answer], timeout=0.5).done:
             _check_alive(pending)
         self._answer = pending.answer.result()
         self._pending, self._answered_for, self._boxes = None, pending.frame_time, self._answer.boxes
         self._schedule.answered(self._time)
-        if present is not pending.path[0]:
-            for before, after in pairwise([*pending.path, present]):
-                self._boxes = flow.carry(before, after, self._boxes)
+        for before, after in pairwise(pending.path):
+            self._boxes = flow.carry(before, after, self._boxes)
 
     def _present(self, sketch: flow.Sketch, fresh: bool) -> Detections:
         answer, held = self._answer, ~np.isnan(self._boxes[:, 0])

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
@@ -119,11 +120,21 @@ def test_a_thousand_failed_connections_leak_nothing(opened, monkeypatch):
     assert memory_after < memory + 3e6
 
 
-def test_a_stream_that_falls_behind_is_given_up(monkeypatch):
-    monkeypatch.setattr(ffmpeg, "MOST_LAG_S", 0.1)
-    half_speed = ((time.sleep(0.02) or index * 0.01, None) for index in range(100))
-    with pytest.raises(ffmpeg.CameraError, match="come late"):
-        list(ffmpeg._on_time(half_speed))
+def test_a_backlog_ends_the_connection_but_a_camera_with_slow_time_stamps_does_not(monkeypatch):
+    def watch(waiting_s, decoding_s):
+        def packets():
+            for stamp in range(100):
+                clock.now += waiting_s
+                yield SimpleNamespace(dts=stamp, time_base=0.04)
+
+        for _ in ffmpeg._on_time(packets()):
+            clock.now += decoding_s
+
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(ffmpeg, "time", clock)
+    watch(waiting_s=0.07, decoding_s=0.01)
+    with pytest.raises(ffmpeg.CameraError, match="too slowly"):
+        watch(waiting_s=0, decoding_s=0.08)
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")

@@ -34,6 +34,19 @@ def test_a_file_gives_every_frame_with_its_time_from_zero(name, opened, tmp_path
     assert frames[0].picture.shape == (240, 320, 3)
 
 
+def test_a_title_in_an_old_encoding_does_no_harm(opened, tmp_path):
+    path = clip(tmp_path / "old.avi", "-metadata", "title=cafe", seconds=0.2)
+    path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert len(list(frames_of(opened(path, "all")))) == 5
+
+
+def test_an_unknown_codec_is_named_as_the_cause(opened, tmp_path):
+    path = clip(tmp_path / "odd.mkv", "-c:v", "libx264", seconds=0.2)
+    path.write_bytes(path.read_bytes().replace(b"V_MPEG4/ISO/AVC", b"V_NOT/YET/KNOWN"))
+    with pytest.raises(GroupwatchError, match="no video that FFmpeg knows"):
+        opened(path, "all")
+
+
 def test_an_uneven_frame_rate_keeps_its_times(opened, tmp_path):
     path = clip(tmp_path / "uneven.mp4", "-vf", r"select=eq(n\,0)+eq(n\,1)+eq(n\,30)", "-vsync", "vfr")
     assert [frame.time for frame in frames_of(opened(path, "all"))] == pytest.approx([0, 0.04, 1.2])
