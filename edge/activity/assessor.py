@@ -4,24 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.activity import context
-from edge.activity.network import Features
-from edge.activity.observer import Observation, side_by_side
+from edge.activity import inputs
+from edge.activity.network import Features, log_odds, side_by_side
+from edge.activity.observer import Observation
 from edge.activity.ssvm import Levels, Tree
 from edge.activity.weights import Senses
-from edge.activity.words import ACTIVITIES, EXERCISES, WALKING
+from edge.activity.words import ACTIVITIES, ON_THEIR_WAY, STANDING, WALKING
 from edge.groups.grouper import Grouper, Parties
 from edge.groups.memory import Memory
 from edge.records import Floats
 
 ACTIVITY_FADING_S = 1.0
+STANDING_FADING_S = 15.0  # people start and stop in a moment, but why they stand seldom changes
 
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
     parties: Parties
-    activities: Floats  # (N, activities) each person's probabilities
     tree: Tree
+    interaction_inputs: Features
 
 
 class Assessor:
@@ -29,43 +30,43 @@ class Assessor:
         self._senses = senses
         self._grouper = Grouper()
         self._activities = Memory(ACTIVITY_FADING_S)
+        self._why_standing = Memory(STANDING_FADING_S)
 
     def assess(self, time: float, seen: Observation) -> Assessment:
-        senses = self._senses
-        bond = senses.bond.probabilities(context.bond_inputs(seen))[:, 1]
-        in_view = (seen.presence * seen.placed)[seen.pairs].min(1)
-        parties = self._grouper.update(time, seen.ids, seen.pairs, log_odds(bond), in_view)
+        senses, (a, b) = self._senses, seen.pairs.T
+        of_pairs, movement = inputs.for_bond(seen), inputs.for_movement(seen)
+        bond = senses.bond.probabilities(of_pairs)[:, 1]
+        parties = self._grouper.update(time, seen.ids, seen.pairs, log_odds(bond), seen.placed[a] & seen.placed[b])
 
-        movement = context.movement_inputs(seen)
         actions = senses.action.probabilities(movement)
         exercise = senses.exercise.probabilities(movement)
-        otherwise = senses.social.probabilities(context.social_inputs(seen, movement, bond))
-        now = np.concatenate((exercise[:, : len(EXERCISES)], exercise[:, -1:] * otherwise), axis=1)
-        activities = self._activities.blend(time, seen.ids, now, seen.presence * seen.placed)
+        otherwise = exercise[:, -1:] * senses.social.probabilities(inputs.for_social(seen, bond))
+        activities = self._steady(time, seen, np.concatenate((exercise[:, :-1], otherwise), axis=1))
 
         share = seen.presence + 1e-6
         share /= share.sum()
-        by_party = np.zeros((parties.of_person.max() + 1, len(ACTIVITIES)))
-        np.add.at(by_party, parties.of_person, share[:, None] * activities)
-        levels = Levels(actions, _as_group_activities(by_party), by_party.sum(0))
-        return Assessment(parties, activities, Tree(parties.of_person, share, levels))
+        votes = np.zeros((parties.of_person.max() + 1, len(ACTIVITIES)))
+        np.add.at(votes, parties.of_person, share[:, None] * activities)
+        tree = Tree(parties.of_person, share, Levels(actions, _for_parties(votes), _for_scene(votes.sum(0))))
+        doing = side_by_side(actions, activities)
+        return Assessment(parties, tree, inputs.for_interaction(seen, of_pairs, doing, parties))
+
+    def _steady(self, time: float, seen: Observation, now: Floats) -> Floats:
+        activities = self._activities.blend(time, seen.ids, now, seen.freshness).copy()
+        why = self._why_standing.blend(time, seen.ids, now[:, STANDING] + 1e-9, seen.freshness)
+        activities[:, STANDING] = why * (activities[:, STANDING].sum(1) / why.sum(1))[:, None]
+        return activities
 
 
-def interaction_inputs(seen: Observation, assessment: Assessment) -> Features:
-    """A pair's own features, what the two are doing, and whether they are together."""
-    doing, party = side_by_side(assessment.tree.probabilities.people, assessment.activities), assessment.tree.party
-    a, b = seen.pairs.T
-    first, second = doing[a], doing[b]
-    together = np.column_stack((assessment.parties.pull, party[a] == party[b]))
-    return side_by_side(context.bond_inputs(seen), np.minimum(first, second), np.maximum(first, second), together)
-
-
-def log_odds(probability: Floats) -> Floats:
-    return np.log((probability + 1e-4) / (1 - probability + 1e-4))
-
-
-def _as_group_activities(votes: Floats) -> Floats:
+def _for_parties(votes: Floats) -> Floats:
+    """A party that takes part in an encounter is walking."""
     folded = votes[:, : WALKING + 1].copy()
     folded[:, WALKING] = votes[:, WALKING:].sum(1)
     probabilities: Floats = folded / folded.sum(1, keepdims=True)
     return probabilities
+
+
+def _for_scene(votes: Floats) -> Floats:
+    """Walking and crossing must not split the walkers' vote, so the stronger of the two gets all of it."""
+    votes[ON_THEIR_WAY] *= votes[ON_THEIR_WAY].sum() / (votes[ON_THEIR_WAY].max() + 1e-12)
+    return votes

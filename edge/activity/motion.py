@@ -1,7 +1,6 @@
 """How each person moves and where they look, from their trail. Every feature is the same in a mirror."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,86 +9,102 @@ from edge.activity.network import Features
 from edge.kernel import kernel
 from edge.records import TRAIL_STEP_S, Floats
 
+# On the ground, as complex numbers: `a * b.conjugate()` is `a` as seen along `b`.
 Vectors = NDArray[np.complex128]
 
 SPANS = (9, 21, 51)  # samples in each line fit: 0.8, 2 and 5 s
-GAZE_FADING_S = (0.6, 4.0)
+GAZE_FADING_S = 0.6
 STATURE_M = 1.7
 FASTEST = 8.0  # m/s; anything above is a fault of the track
 
-PER_SPAN = ("speed", "sideways_speed", "growth", "sideways_scatter", "foot_scatter", "height_scatter")
+_PER_SPAN = ("speed", "sideways_speed", "growth", "sideways_scatter", "foot_scatter", "height_scatter")
 MOTION_FEATURES = (
-    *(f"{name}_{span}" for span in SPANS for name in PER_SPAN),
+    *(f"{when}_{name}" for when in ("latest", "recent", "lasting") for name in _PER_SPAN),
     "swerve",
     "wandering",
+    "jitter",
+    "bounce",
+    "bounce_over_jitter",
     "trail_length",
 )
-GAZE_FEATURES = ("steadiness", "lasting_steadiness", "speed_forward", "speed_across")
-
-
-class Motion(NamedTuple):
-    """Vectors on the ground are complex numbers, so that `a * b.conjugate()` is `a` as seen along `b`."""
-
-    place: Vectors  # (N,)
-    velocity: Vectors  # (N, spans)
-    gaze: Vectors  # (N, 2) the recent and the lasting mean facing; short where unsteady or unknown
-    features: Features
-    gaze_features: Features
-
-
-def measure_motion(position: Floats, boxes: Floats, facing: Floats) -> Motion:
-    place, velocity, features = _fit_lines(position, boxes)
-    gaze, gaze_features = _average_gaze(facing, velocity)
-    return Motion(place, velocity, gaze, features, gaze_features)
+_X, _Y, _CENTRE, _FOOT, _HEIGHT = range(5)  # a trail's series: on the ground, then in the picture but in metres
 
 
 @kernel
-def _fit_lines(position: Floats, boxes: Floats) -> tuple[Vectors, Vectors, Features]:
+def describe_motion(position: Floats, boxes: Floats) -> tuple[Vectors, Vectors, Features]:
+    """Each person's place, their velocity over each of SPANS, and their MOTION_FEATURES."""
     count = len(position)
     place, velocity = np.zeros(count, np.complex128), np.zeros((count, len(SPANS)), np.complex128)
-    features = np.zeros((count, len(MOTION_FEATURES)), np.float32)
-    series = np.empty((SPANS[-1], 5))
+    features = np.empty((count, len(MOTION_FEATURES)), np.float32)
+    series = np.zeros((SPANS[-1], 5))
     slope, now, scatter = np.empty(5), np.empty(5), np.empty(5)
     for person in range(count):
         known = _read_trail(position[person], boxes[person], series)
         for index, span in enumerate(SPANS):
-            _fit(series[: min(span, known)], slope, now, scatter)
-            moving = complex(slope[0], slope[1])
-            velocity[person, index] = moving * min(1.0, FASTEST / (abs(moving) + 1e-9))
+            _fit_lines(series[: min(span, known)], slope, now, scatter)
+            speed = math.sqrt(slope[_X] ** 2 + slope[_Y] ** 2)
+            velocity[person, index] = complex(slope[_X], slope[_Y]) * min(1.0, FASTEST / (speed + 1e-9))
             if index == 0:
-                place[person] = complex(now[0], now[1])
-            at = index * len(PER_SPAN)
-            features[person, at] = math.log(0.3 + abs(velocity[person, index]))
-            features[person, at + 1] = math.log(0.2 + min(abs(slope[2]), FASTEST))
-            features[person, at + 2] = math.log(0.05 + min(abs(slope[4]), 1.0))
-            for column in range(3):
-                features[person, at + 3 + column] = math.log(0.03 + min(scatter[2 + column], 1.0))
-        features[person, -3] = math.log(0.3 + abs(velocity[person, 0] - velocity[person, 1]))
-        features[person, -2] = math.log(0.05 + min(_wandering(series[:known, 2]), 1.0))
-        features[person, -1] = math.sqrt(known / SPANS[-1])
+                place[person] = complex(now[_X], now[_Y])
+            values = (
+                math.log(0.3 + min(speed, FASTEST)),
+                math.log(0.2 + min(abs(slope[_CENTRE]), FASTEST)),
+                math.log(0.05 + min(abs(slope[_HEIGHT]), 1.0)),
+                math.log(0.03 + min(scatter[_CENTRE], 1.0)),
+                math.log(0.03 + min(scatter[_FOOT], 1.0)),
+                math.log(0.03 + min(scatter[_HEIGHT], 1.0)),
+            )
+            for column in range(len(values)):
+                features[person, index * len(_PER_SPAN) + column] = values[column]
+        jitter, bounce = _unevenness(series[:known, _HEIGHT], 1), _unevenness(series[:known, _HEIGHT], 4)
+        values = (
+            math.log(0.3 + abs(velocity[person, 0] - velocity[person, 1])),
+            math.log(0.05 + min(_wandering(series[:known, _CENTRE]), 1.0)),
+            jitter,
+            bounce,
+            bounce - jitter,
+            math.sqrt(known / SPANS[-1]),
+        )
+        for column in range(len(values)):
+            features[person, len(SPANS) * len(_PER_SPAN) + column] = values[column]
     return place, velocity, features
 
 
 @kernel
-def _read_trail(position: Floats, boxes: Floats, series: Floats) -> int:
-    """Fills in ground x and y, then the box's centre, foot and height in metres, and returns how many are known.
+def recent_gaze(facing: Floats) -> tuple[Vectors, Floats]:
+    """The mean facing, which is short where it wavers and zero where unknown, and how fresh it is from 0 to 1."""
+    gaze, freshness = np.zeros(len(facing), np.complex128), np.zeros(len(facing))
+    kept = math.exp(-TRAIL_STEP_S / GAZE_FADING_S)
+    for person in range(len(facing)):
+        weight, total = 1.0, 1e-9
+        for sample in range(facing.shape[1]):
+            looking = complex(facing[person, sample, 0], facing[person, sample, 1])
+            if looking != 0:
+                gaze[person] += weight * looking
+                total += weight
+            weight *= kept
+        gaze[person] /= total
+        freshness[person] = min(total, 1.0)
+    return gaze, freshness
 
-    The box's width is left out: some data sets fix it, so it would give them away.
-    """
+
+@kernel
+def _read_trail(position: Floats, boxes: Floats, series: Floats) -> int:
+    """Fills in the series and returns their length. Width is left out: some data sets fix it, and it would show."""
     metres = STATURE_M / boxes[0, 3]
     for sample in range(len(series)):
         x, y, width, height = boxes[sample, 0], boxes[sample, 1], boxes[sample, 2], boxes[sample, 3]
         if not math.isfinite(position[sample, 0] + position[sample, 1] + height):
             return sample
-        series[sample, 0], series[sample, 1] = position[sample, 0], position[sample, 1]
-        series[sample, 2] = (x + width / 2) * metres
-        series[sample, 3] = (y + height) * metres
-        series[sample, 4] = height * metres
+        series[sample, _X], series[sample, _Y] = position[sample, 0], position[sample, 1]
+        series[sample, _CENTRE] = (x + width / 2) * metres
+        series[sample, _FOOT] = (y + height) * metres
+        series[sample, _HEIGHT] = height * metres
     return len(series)
 
 
 @kernel
-def _fit(series: Floats, slope: Floats, now: Floats, scatter: Floats) -> None:
+def _fit_lines(series: Floats, slope: Floats, now: Floats, scatter: Floats) -> None:
     """A line through each column. The slope of a very short trail, which is mostly noise, shrinks toward zero."""
     count = len(series)
     middle = (count - 1) / 2
@@ -97,13 +112,12 @@ def _fit(series: Floats, slope: Floats, now: Floats, scatter: Floats) -> None:
     for column in range(series.shape[1]):
         total = moment = squares = 0.0
         for sample in range(count):
-            value = series[sample, column] - series[0, column]
+            value = series[sample, column]
             total += value
             moment += value * (middle - sample)
             squares += value * value
         mean, step = total / max(count, 1), moment / spread
-        slope[column] = step / TRAIL_STEP_S
-        now[column] = series[0, column] + mean + step * middle if count else 0.0
+        slope[column], now[column] = step / TRAIL_STEP_S, mean + step * middle
         scatter[column] = math.sqrt(max(squares - total * mean - moment * step, 0.0) / max(count, 1))
 
 
@@ -118,20 +132,10 @@ def _wandering(sideways: Floats) -> float:
 
 
 @kernel
-def _average_gaze(facing: Floats, velocity: Vectors) -> tuple[Vectors, Features]:
-    gaze = np.zeros((len(facing), len(GAZE_FADING_S)), np.complex128)
-    gaze_features = np.empty((len(facing), len(GAZE_FEATURES)), np.float32)
-    for person in range(len(facing)):
-        for index, fading_s in enumerate(GAZE_FADING_S):
-            kept, weight, total = math.exp(-TRAIL_STEP_S / fading_s), 1.0, 1e-9
-            for sample in range(facing.shape[1]):
-                looking = complex(facing[person, sample, 0], facing[person, sample, 1])
-                if looking != 0:
-                    gaze[person, index] += weight * looking
-                    total += weight
-                weight *= kept
-            gaze[person, index] /= total
-            gaze_features[person, index] = abs(gaze[person, index])
-        relative = velocity[person, 1] * gaze[person, 0].conjugate()
-        gaze_features[person, 2], gaze_features[person, 3] = math.tanh(relative.real), math.tanh(abs(relative.imag))
-    return gaze, gaze_features
+def _unevenness(height: Floats, stride: int) -> float:
+    """How far the height strays from the mean of those a stride before and after. A shaking camera adds nothing."""
+    steps, total = 2, 0.02  # what an ordinary detector gives, until the trail says otherwise
+    for sample in range(stride, len(height) - stride):
+        stray = 1 - (height[sample - stride] + height[sample + stride]) / (2 * height[sample])
+        steps, total = steps + 1, total + min(abs(stray), 0.1)
+    return math.log(0.003 + total / steps)

@@ -1,12 +1,13 @@
-"""A classifier with one hidden layer."""
+"""A classifier with one hidden layer, and helpers for its inputs and outputs."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.kernel import kernel
-from edge.records import Floats
+from edge.records import Floats, Ints
 
 Features = NDArray[np.float32]
 
@@ -20,6 +21,19 @@ class Network:
 
     def probabilities(self, inputs: Features) -> Floats:
         return _forward(inputs, self.hidden, self.output)
+
+
+def side_by_side(*blocks: Features | Floats) -> Features:
+    return np.concatenate(blocks, axis=1, dtype=np.float32)
+
+
+def columns(names: tuple[str, ...], *patterns: str) -> Ints:
+    """Where the names stand that match these patterns, in the patterns' order."""
+    return np.array([index for pattern in patterns for index, name in enumerate(names) if fnmatchcase(name, pattern)])
+
+
+def log_odds(probability: Floats) -> Floats:
+    return np.log((probability + 1e-4) / (1 - probability + 1e-4))
 
 
 @kernel

@@ -22,9 +22,9 @@ PAIR_FEATURES = (
     "height_gap",
     "mean_distance",
     "sideways_scatter",
-    "recent_velocity_gap",
+    "latest_velocity_gap",
     "lasting_velocity_gap",
-    "recent_closing",
+    "latest_closing",
     "lasting_closing",
     "same_heading",
     "least_heading_toward",
@@ -35,8 +35,6 @@ PAIR_FEATURES = (
     "distance_at_nearest",
     "paths_cross",
 )
-REMEMBERED = 4  # the first features are also averaged over longer than a trail lasts
-IN_FILE, ABREAST = PAIR_FEATURES.index("in_file"), PAIR_FEATURES.index("abreast")
 PAIR_GAZE_FEATURES = tuple(
     f"{when}_{name}"
     for when in ("recent", "lasting")
@@ -79,7 +77,7 @@ def describe_pairs(pairs: Ints, place: Vectors, velocity: Vectors, position: Flo
         offset = place[b] - place[a]
         line = _unit(offset)
         sight = _unit(place[a] + place[b])
-        recent, drift, lasting = (
+        latest, drift, lasting = (
             velocity[b, 0] - velocity[a, 0],
             velocity[b, 1] - velocity[a, 1],
             velocity[b, 2] - velocity[a, 2],
@@ -99,9 +97,9 @@ def describe_pairs(pairs: Ints, place: Vectors, velocity: Vectors, position: Flo
             math.sqrt(abs(boxes[a, 0, 3] - boxes[b, 0, 3]) / (boxes[a, 0, 3] + boxes[b, 0, 3])),
             math.log(0.3 + mean_distance),
             math.log(0.05 + scatter),
-            math.log(0.15 + _length(recent)),
+            math.log(0.15 + _length(latest)),
             math.log(0.1 + _length(lasting)),
-            _squash(-_dot(recent, line)),
+            _squash(-_dot(latest, line)),
             _squash(-_dot(lasting, line)),
             same,
             least,

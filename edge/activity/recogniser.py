@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from edge.activity import ssvm
-from edge.activity.assessor import Assessment, Assessor, interaction_inputs, log_odds
+from edge.activity.assessor import Assessment, Assessor
 from edge.activity.hypergraph import reinforce
+from edge.activity.network import log_odds
 from edge.activity.observer import Observation, Observer
+from edge.activity.ssvm import Labelling, Tree
 from edge.activity.weights import Weights
 from edge.activity.words import ACTIONS, ACTIVITIES, INTERACTIONS, WALKING
 from edge.records import Floats, Group, Interaction, Ints, Scene, Trails, Understanding
@@ -33,48 +35,50 @@ class Recogniser:
     def understand(self, time: float, seen: Observation) -> Understanding:
         """The part of an update that needs the weights."""
         assessment = self._assessor.assess(time, seen)
-        tree = assessment.tree
-        labelling = ssvm.infer(self._weights.ssvm, tree, ssvm.Levels(*map(np.zeros_like, tree.probabilities)))
+        told = ssvm.infer(self._weights.ssvm, assessment.tree)
         return Understanding(
-            actions=dict(
-                zip(seen.ids.tolist(), [ACTIONS[action] for action in labelling.actions.tolist()], strict=True)
-            ),
-            groups=self._groups(seen, assessment, labelling),
+            actions={
+                track: ACTIONS[action] for track, action in zip(seen.ids.tolist(), told.actions.tolist(), strict=True)
+            },
+            groups=self._groups(seen, assessment, told),
             interactions=self._interactions(seen, assessment),
-            scene=self._scene(seen, assessment, labelling),
+            scene=self._scene(seen, assessment.tree, told) if seen.placed.any() else NOBODY.scene,
         )
 
-    def _groups(self, seen: Observation, assessment: Assessment, labelling: ssvm.Labelling) -> tuple[Group, ...]:
-        members: dict[int, list[int]] = {party: [] for party in assessment.parties.group_ids}
-        for track, party in zip(seen.ids.tolist(), assessment.tree.party.tolist(), strict=True):
-            if party in members:
-                members[party].append(track)
-        labels = labelling.activities
-        chosen = assessment.tree.probabilities.parties[np.arange(len(labels)), labels]
-        sure = confidence(self._weights.group_confidence, labels, chosen).tolist()
+    def _groups(self, seen: Observation, assessment: Assessment, told: Labelling) -> tuple[Group, ...]:
+        tree, labels = assessment.tree, told.activities
+        members: list[list[int]] = [[] for _ in labels]
+        for track, party in zip(seen.ids.tolist(), tree.party.tolist(), strict=True):
+            members[party].append(track)
+        chance = tree.probabilities.parties[np.arange(len(labels)), labels]
+        sure = _confidence(self._weights.group_confidence[labels], chance, np.bincount(tree.party))
+        in_view = set(tree.party[seen.placed].tolist())
         return tuple(
             Group(group, tuple(members[party]), ACTIVITIES[labels[party]], sure[party])
             for party, group in sorted(assessment.parties.group_ids.items(), key=lambda named: named[1])
+            if party in in_view
         )
 
     def _interactions(self, seen: Observation, assessment: Assessment) -> tuple[Interaction, ...]:
-        probabilities = self._weights.interaction.probabilities(interaction_inputs(seen, assessment))
+        probabilities = self._weights.interaction.probabilities(assessment.interaction_inputs)
         kinds = reinforce(probabilities, seen.pairs, len(seen.ids)).argmax(1)
-        told = (kinds > 0) & seen.placed[seen.pairs].all(1)
-        return tuple(
-            Interaction(a, b, INTERACTIONS[kind])
-            for (a, b), kind in zip(seen.ids[seen.pairs[told]].tolist(), kinds[told].tolist(), strict=True)
-        )
+        told = (kinds > 0) & seen.placed[seen.pairs[:, 0]] & seen.placed[seen.pairs[:, 1]]
+        a, b = seen.ids[seen.pairs[told]].T.tolist()
+        return tuple(map(Interaction, a, b, [INTERACTIONS[kind] for kind in kinds[told].tolist()]))
 
-    def _scene(self, seen: Observation, assessment: Assessment, labelling: ssvm.Labelling) -> Scene:
-        label = np.array([labelling.scene])
-        sure = confidence(self._weights.scene_confidence, label, assessment.tree.probabilities.scene[label])
-        taking_part = labelling.activities[assessment.tree.party] == min(labelling.scene, WALKING)
-        return Scene(ACTIVITIES[labelling.scene], float(sure[0]), tuple(seen.ids[taking_part].tolist()))
+    def _scene(self, seen: Observation, tree: Tree, told: Labelling) -> Scene:
+        chance = tree.probabilities.scene[[told.scene]]
+        [sure] = _confidence(self._weights.scene_confidence[told.scene], chance, np.array([len(seen.ids)]))
+        taking_part = seen.placed & (told.activities[tree.party] == min(told.scene, WALKING))
+        return Scene(ACTIVITIES[told.scene], sure, tuple(seen.ids[taking_part].tolist()))
 
 
-def confidence(calibration: Floats, labels: Ints, probabilities: Floats) -> Floats:
-    """How often a label with this probability was right on clips that were not fitted."""
-    slope, offset = calibration[labels].T
-    calibrated: Floats = 1 / (1 + np.exp(-slope * log_odds(probabilities) - offset))
-    return calibrated
+def confidence_inputs(probabilities: Floats, people: Ints) -> Floats:
+    return np.column_stack((log_odds(probabilities), np.ones(len(people)), 2 / people))
+
+
+def _confidence(models: Floats, probabilities: Floats, people: Ints) -> list[float]:
+    """How often a label with this probability, for so many people, was right on clips that were not fitted."""
+    odds = (models * confidence_inputs(probabilities, people)).sum(1)
+    sure: list[float] = (1 / (1 + np.exp(-odds))).tolist()
+    return sure

@@ -51,8 +51,9 @@ class Tree:
         return Levels(*(np.log(level + 0.02) / 3 + 0.7 for level in self.probabilities))
 
 
-def infer(weights: Floats, tree: Tree, bonus: Levels) -> Labelling:
-    """The labelling with the best score plus bonus. The bonus is the loss in training, and hysteresis when live."""
+def infer(weights: Floats, tree: Tree, bonus: Levels | None = None) -> Labelling:
+    """The labelling with the best score plus bonus. In training, the bonus is the loss."""
+    bonus = bonus or Levels(*(np.zeros(level.shape) for level in tree.probabilities))
     return Labelling(*_max_product(weights, tree.party, tree.share, tree.evidence(), bonus))
 
 

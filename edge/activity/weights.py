@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from edge.activity import context, ssvm
+from edge.activity import inputs, ssvm
 from edge.activity.network import Network
 from edge.activity.words import ACTIONS, ACTIVITIES, EXERCISES, GROUP_ACTIVITIES, INTERACTIONS
 from edge.errors import SettingsError
@@ -19,16 +19,16 @@ FILE_NAME = "activity.safetensors"
 
 _VERSION_KEY = "groupwatch_activity"
 _NETWORKS = {  # inputs and labels
-    "bond": (context.BOND_INPUTS, 2),
-    "action": (context.MOVEMENT_INPUTS, len(ACTIONS)),
-    "exercise": (context.MOVEMENT_INPUTS, len(EXERCISES) + 1),
-    "social": (context.SOCIAL_INPUTS, len(ACTIVITIES) - len(EXERCISES)),
-    "interaction": (context.INTERACTION_INPUTS, len(INTERACTIONS)),
+    "bond": (inputs.BOND_INPUTS, 2),
+    "action": (inputs.MOVEMENT_INPUTS, len(ACTIONS)),
+    "exercise": (inputs.MOVEMENT_INPUTS, len(EXERCISES) + 1),
+    "social": (inputs.SOCIAL_INPUTS, len(ACTIVITIES) - len(EXERCISES)),
+    "interaction": (inputs.INTERACTION_INPUTS, len(INTERACTIONS)),
 }
 _TABLES = {
     "ssvm": (ssvm.DIMENSIONS,),
-    "group_confidence": (len(GROUP_ACTIVITIES), 2),
-    "scene_confidence": (len(ACTIVITIES), 2),
+    "group_confidence": (len(GROUP_ACTIVITIES), 3),
+    "scene_confidence": (len(ACTIVITIES), 3),
 }
 
 
@@ -47,7 +47,7 @@ class Weights:
     senses: Senses
     interaction: Network
     ssvm: Floats
-    group_confidence: Floats  # for each label, the slope and offset from its log-odds to those of being right
+    group_confidence: Floats  # for each label, a logistic model of whether it is right
     scene_confidence: Floats
 
 
@@ -87,9 +87,9 @@ def _assemble(arrays: dict[str, Floats]) -> Weights:
         return arrays[name].astype(float)
 
     networks = {}
-    for name, (inputs, labels) in _NETWORKS.items():
-        units = arrays[f"{name}.hidden"].size // (inputs + 1)
-        hidden, output = checked(f"{name}.hidden", (inputs + 1, units)), checked(f"{name}.output", (units + 1, labels))
+    for name, (width, labels) in _NETWORKS.items():
+        units = arrays[f"{name}.hidden"].size // (width + 1)
+        hidden, output = checked(f"{name}.hidden", (width + 1, units)), checked(f"{name}.output", (units + 1, labels))
         networks[name] = Network(hidden.astype(np.float32), output.astype(np.float32))
     interaction = networks.pop("interaction")
     return Weights(Senses(**networks), interaction, **{name: checked(name, shape) for name, shape in _TABLES.items()})

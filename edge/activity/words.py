@@ -25,3 +25,5 @@ INTERACTIONS = (
 )
 
 WALKING = ACTIVITIES.index("walking")
+STANDING = slice(ACTIVITIES.index("waiting"), WALKING)  # waiting, queuing and talking
+ON_THEIR_WAY = slice(WALKING, ACTIVITIES.index("gathering"))  # walking and crossing

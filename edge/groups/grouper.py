@@ -7,10 +7,11 @@ import numpy as np
 
 from edge.groups.clustering import cluster
 from edge.groups.memory import Memory, pair_keys
-from edge.records import Floats, Ints
+from edge.records import Flags, Floats, Ints
 
 FADING_S = 1.0
 STRONGEST_LOG_ODDS = 4.0  # so that no single pair outvotes the rest of a group
+HIDDEN_TRUST = 0.1
 HYSTERESIS = 0.3  # in log-odds, for staying as things are
 
 
@@ -29,13 +30,13 @@ class Grouper:
         self._group_of: dict[int, int] = {}  # by track id
         self._last_id = 0
 
-    def update(self, time: float, ids: Ints, pairs: Ints, log_odds: Floats, trust: Floats) -> Parties:
-        """`pairs` holds rows of `ids`. A pair with no trust, as when one is hidden, stays as it was."""
-        clipped = np.clip(log_odds, -STRONGEST_LOG_ODDS, STRONGEST_LOG_ODDS)
-        pull = self._pull.blend(time, pair_keys(ids, pairs), clipped[:, None], trust)[:, 0]
+    def update(self, time: float, ids: Ints, pairs: Ints, log_odds: Floats, in_view: Flags) -> Parties:
+        """`pairs` holds rows of `ids`. Someone out of view joins nobody, and is slow to leave."""
         tracks = ids.tolist()
         before = np.array([self._group_of.get(track, -track - 1) for track in tracks], np.int64)
         together = before[pairs[:, 0]] == before[pairs[:, 1]]
+        odds = np.clip(log_odds, -STRONGEST_LOG_ODDS, np.where(in_view | together, STRONGEST_LOG_ODDS, 0))
+        pull = self._pull.blend(time, pair_keys(ids, pairs), odds[:, None], np.where(in_view, 1, HIDDEN_TRUST))[:, 0]
         of_person = cluster(len(ids), pairs, pull + np.where(together, HYSTERESIS, -HYSTERESIS))
         parties = of_person.tolist()
         group_ids = self._name(parties, before.tolist())

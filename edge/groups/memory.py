@@ -21,12 +21,12 @@ class Memory:
         self._time = -math.inf
         self._keys: Ints = np.empty(0, np.int64)
         self._means: Floats = np.empty((0, 0))
-        self.weight: Floats = np.empty(0)  # how much each of the latest averages rests on
+        self._weight: Floats = np.empty(0)
 
     def blend(self, time: float, keys: Ints, values: Floats, trust: Floats) -> Floats:
         """The averages with these values added, each counting by its trust. Keys rise."""
         kept = math.exp((self._time - time) / self._fading_s)
-        self._means, self.weight = _blend(self._keys, self._means, self.weight, kept, keys, values, trust)
+        self._means, self._weight = _blend(self._keys, self._means, self._weight, kept, keys, values, trust)
         self._time, self._keys = time, keys
         return self._means
 

@@ -38,16 +38,17 @@ class Camera:
 def lifted(clip: Clip) -> Clip:
     """The clip with everyone on the ground, and with facing as an angle on the ground.
 
-    Without true positions, depth comes from the height of the boxes, which suits a camera at eye level.
+    Without true positions, depth comes from the height of the boxes, which suits a camera at eye level. Of each box
+    only its height remains, as a share of the person's stature: that keeps the dips and leaps of a dance.
     """
     rows = clip.rows
-    ground = rows.ground
+    ground, height = rows.ground, along_tracks(rows, rows.boxes[:, 3], 0.6 * clip.fps)
     if np.isnan(ground).any():
         focal = _focal(clip.size, ASSUMED_FIELD_OF_VIEW)
         bearing = (rows.boxes[:, 0] + rows.boxes[:, 2] / 2 - clip.size[0] / 2) / focal
-        depth = focal * STATURE_M / along_tracks(rows, rows.boxes[:, 3], 0.4 * clip.fps)
-        ground = depth * (bearing + 1j)
-    return replace(clip, rows=rows._replace(ground=ground, facing=rows.facing + np.degrees(np.angle(ground)) - 90))
+        ground = focal * STATURE_M / height * (bearing + 1j)
+    facing = rows.facing + np.degrees(np.angle(ground)) - 90
+    return replace(clip, rows=rows._replace(ground=ground, facing=facing, boxes=rows.boxes / height[:, None]))
 
 
 def aim(ground: Vectors, rng: Generator) -> Camera:
@@ -66,7 +67,7 @@ def filmed(clip: Clip, camera: Camera, rng: Generator) -> Clip:
     """A lifted clip as this camera sees it, with statures and builds drawn by chance."""
     rows = clip.rows
     people, person = np.unique(rows.person, return_inverse=True)
-    stature = rng.normal(STATURE_M, 0.08, len(people))[person]
+    stature = rng.normal(STATURE_M, 0.08, len(people))[person] * rows.boxes[:, 3]
     foot_x, foot_y, depth = camera.project(rows.ground, 0.0)
     head_x, head_y, _ = camera.project(rows.ground, stature)
     width = camera.focal * rng.uniform(0.5, 0.8, len(people))[person] / depth
@@ -83,8 +84,17 @@ def along_tracks(rows: Rows, values: Floats, sigma: float, order: int = 0) -> Fl
     smoothed = np.empty_like(values)
     by_person = np.argsort(rows.person, kind="stable")
     for track in np.split(by_person, np.flatnonzero(np.diff(rows.person[by_person])) + 1):
-        smoothed[track] = gaussian_filter1d(values[track], sigma, axis=0, order=order, mode="nearest")
+        margin = [(round(3 * sigma), round(3 * sigma))] + [(0, 0)] * (values.ndim - 1)
+        carried_on = np.pad(values[track], margin, "reflect", reflect_type="odd")  # so that a trend keeps its slope
+        smoothed[track] = gaussian_filter1d(carried_on, sigma, axis=0, order=order)[margin[0][0] :][: len(track)]
     return smoothed
+
+
+def smooth_noise(shape: tuple[int, ...], steps: float, rng: Generator) -> Floats:
+    """Noise with a standard deviation of 1, which changes over so many steps of the first axis."""
+    steps, margin = max(steps, 0.3), round(3 * steps)
+    smooth = gaussian_filter1d(rng.normal(size=(shape[0] + 2 * margin, *shape[1:])), steps, axis=0)
+    return np.asarray(smooth[margin : margin + shape[0]] * np.sqrt(2 * np.sqrt(np.pi) * steps))
 
 
 def _focal(size: Size, field_of_view: float) -> float:

@@ -114,8 +114,6 @@ def _read_people(table: Table, header: Header) -> Rows:
     )
     groups = np.where(np.isnan(group), -1, np.unique(group, return_inverse=True)[1])
     action, activity = _labels(table, "action", ACTIONS), _labels(table, "activity", ACTIVITIES)
-    if "group" not in table:  # then those who share an activity are taken to do it together
-        groups = activity
     clock = person * (2.0 * MOST_FRAMES) + frame
     groups, action, activity = (_held(labels, clock, clock, header.fps) for labels in (groups, action, activity))
     rows = Rows(frame, person, boxes, facing, x + 1j * y, groups, _masks(action, ACTIONS), _masks(activity, ACTIVITIES))

@@ -54,7 +54,8 @@ def gradients(hidden: Features, output: Features, inputs: Features, allowed: Fla
 def balanced(allowed: Flags, weight: Floats, balance: float) -> Floats:
     """Gives examples of rare labels more weight."""
     shares = allowed / allowed.sum(1, keepdims=True)
-    rebalanced: Floats = weight / (shares @ (weight @ shares)) ** balance
+    commonness = weight @ shares**3  # examples that allow many labels say little about any
+    rebalanced: Floats = weight / (allowed @ commonness) ** balance
     return rebalanced
 
 

@@ -1,33 +1,32 @@
 """Fits the weights in two stages: the senses on observations, and the rest on what unfitted senses made of them."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
-from edge.activity import context, ssvm
-from edge.activity.assessor import Assessment, Assessor, interaction_inputs, log_odds
+from edge.activity import inputs
+from edge.activity.assessor import Assessment, Assessor
 from edge.activity.network import Features, Network
 from edge.activity.weights import Senses, Weights
-from edge.activity.words import ACTIVITIES, EXERCISES, GROUP_ACTIVITIES
+from edge.activity.words import EXERCISES
 from edge.records import Flags, Floats
 from groupwatch_models.training import staging
+from groupwatch_models.training.calibration import calibrate
 from groupwatch_models.training.descent import Recipe, balanced, fit_network
 from groupwatch_models.training.frank_wolfe import Example, Solution, fit_ssvm, make_example
 from groupwatch_models.training.lessons import Lesson, Moment, merge
 
-BOND = Recipe(units=32, steps=1500, balance=0)
+BOND = Recipe(units=48, steps=6000, balance=0, blur=0.15, decay=0.1)
 ACTION = Recipe(units=32, steps=1000, balance=0.2)
-EXERCISE = Recipe(units=48, steps=1500, balance=0.3)
-SOCIAL = Recipe(units=64, steps=2500, balance=0.5)
-INTERACTION = Recipe(units=48, steps=2000, balance=0.5)
+EXERCISE = Recipe(units=48, steps=4000, balance=0, blur=0.05, decay=0.1)
+SOCIAL = Recipe(units=64, steps=2500, balance=0.5, blur=0.8, decay=1)
+INTERACTION = Recipe(units=48, steps=3000, balance=0.5, blur=0.3)
 SSVM_EXAMPLES = 1000
 CALIBRATION_EXAMPLES = 4000
 STAGED_SHARE = 0.2
-MOST_MOMENTS = 60  # of a lesson; neighbours in time teach much the same
+MOST_MOMENTS = 300  # of a lesson; neighbours in time teach much the same
 
 Item = TypeVar("Item")
 
@@ -44,12 +43,11 @@ class Rehearsal(NamedTuple):
 
 def fit_senses(lessons: list[Lesson]) -> Senses:
     seen, truths = zip(*(merge(_thinned(lesson.moments)) for lesson in lessons), strict=True)
-    movement = [context.movement_inputs(each) for each in seen]
-    bond_inputs = [context.bond_inputs(each) for each in seen]
+    movement = [inputs.for_movement(each) for each in seen]
+    bond_inputs = [inputs.for_bond(each) for each in seen]
     bond = _fit(lessons, bond_inputs, [truth.bond for truth in truths], BOND)
     social = [
-        context.social_inputs(each, moving, bond.probabilities(pairs)[:, 1])
-        for each, moving, pairs in zip(seen, movement, bond_inputs, strict=True)
+        inputs.for_social(each, bond.probabilities(pairs)[:, 1]) for each, pairs in zip(seen, bond_inputs, strict=True)
     ]
     exercises, others = zip(*(np.hsplit(truth.activity, [len(EXERCISES)]) for truth in truths), strict=True)
     either = [np.column_stack((exercise, other.any(1))) for exercise, other in zip(exercises, others, strict=True)]
@@ -74,7 +72,7 @@ def rehearse(lesson: Lesson, senses: Senses) -> Rehearsal:
             for moment, it in assessed
         ],
         np.concatenate([truth.scene for truth in truths]),
-        np.concatenate([interaction_inputs(moment.seen, assessment) for moment, assessment in assessed]),
+        np.concatenate([assessment.interaction_inputs for _, assessment in assessed]),
         np.concatenate([truth.interaction for truth in truths]),
     )
 
@@ -88,15 +86,15 @@ def fit_decisions(senses: Senses, rehearsals: list[Rehearsal]) -> tuple[Weights,
     weight = _weights(lessons, [len(rehearsal.examples) for rehearsal in rehearsals])
     scenes = np.concatenate([rehearsal.scenes for rehearsal in rehearsals])
     solution = fit_ssvm(_draw(examples, balanced(scenes, weight, SOCIAL.balance) * ~scenes.all(1), SSVM_EXAMPLES))
-    groups, scene = _calibrate(solution.weights, _draw(examples, weight, CALIBRATION_EXAMPLES))
+    groups, scene = calibrate(solution.weights, _draw(examples, weight, CALIBRATION_EXAMPLES))
     return Weights(senses, interaction, solution.weights, groups, scene), solution
 
 
-def _fit(lessons: list[Lesson], inputs: Sequence[Features], allowed: Sequence[Flags], recipe: Recipe) -> Network:
+def _fit(lessons: list[Lesson], given: Sequence[Features], allowed: Sequence[Flags], recipe: Recipe) -> Network:
     telling = [labels.any(1) & ~labels.all(1) for labels in allowed]
     kept = np.concatenate(telling)
     weight = _weights(lessons, [int(rows.sum()) for rows in telling])
-    return fit_network(np.concatenate(inputs)[kept], np.concatenate(allowed)[kept], weight, recipe)
+    return fit_network(np.concatenate(given)[kept], np.concatenate(allowed)[kept], weight, recipe)
 
 
 def _weights(lessons: list[Lesson], counts: list[int]) -> Floats:
@@ -120,42 +118,9 @@ def _weights(lessons: list[Lesson], counts: list[int]) -> Floats:
     return np.repeat(each, counts)
 
 
-def _calibrate(weights: Floats, examples: list[Example]) -> tuple[Floats, Floats]:
-    """The confidence tables for groups and for the scene."""
-    groups, scenes = [], []
-    for tree, _, loss in examples:
-        told = ssvm.infer(weights, tree, ssvm.Levels(*map(np.zeros_like, loss)))
-        if loss.scene.any():
-            scenes.append((told.scene, tree.probabilities.scene[told.scene], loss.scene[told.scene] == 0))
-        for party in np.flatnonzero((np.bincount(tree.party) > 1) & loss.parties.any(1)):
-            label = told.activities[party]
-            groups.append((label, tree.probabilities.parties[party, label], loss.parties[party, label] == 0))
-    return _platt(np.array(groups), len(GROUP_ACTIVITIES)), _platt(np.array(scenes), len(ACTIVITIES))
-
-
-def _platt(verdicts: Floats, labels: int) -> Floats:
-    """For rows of label, probability and whether it was right: each label's line, drawn toward changing nothing."""
-    unchanged = np.array([1.0, 0.0])
-
-    def cost(inputs: Floats, right: Floats) -> Callable[[Floats], tuple[float, Floats]]:
-        def with_gradient(line: Floats) -> tuple[float, Floats]:
-            odds, moved = inputs @ line, line - unchanged
-            value = np.sum(np.logaddexp(0, odds) - right * odds) + 10 * moved @ moved
-            return value, inputs.T @ (expit(odds) - right) + 20 * moved
-
-        return with_gradient
-
-    table = np.empty((labels, 2))
-    for label in range(labels):
-        _, probability, right = verdicts[verdicts[:, 0] == label].T
-        inputs = np.column_stack((log_odds(probability), np.ones(len(right))))
-        table[label] = minimize(cost(inputs, right), unchanged, jac=True, bounds=[(0.2, None), (None, None)]).x
-    return table
-
-
 def _draw(examples: list[Example], weight: Floats, count: int) -> list[Example]:
     return [examples[index] for index in np.random.default_rng(0).choice(len(examples), count, p=weight / weight.sum())]
 
 
 def _thinned(items: list[Item]) -> list[Item]:
-    return items[:: -(-len(items) // MOST_MOMENTS)]
+    return items[:: 1 + (len(items) > 30) + len(items) // MOST_MOMENTS]

@@ -65,11 +65,18 @@ def fit_ssvm(examples: list[Example]) -> Solution:
     return solution
 
 
-def _assess(weights: Floats, dual_loss: float, examples: list[Example]) -> Solution:
+def objective(weights: Floats, examples: list[Example]) -> float:
     violations = (_worst_violation(weights, example) for example in examples)
-    penalty = REGULARISATION / 2 * float(weights @ weights)
-    objective = penalty + float(np.mean([loss - weights @ difference for difference, loss in violations]))
-    return Solution(weights, objective, objective - (dual_loss - penalty))
+    return _penalty(weights) + float(np.mean([loss - weights @ difference for difference, loss in violations]))
+
+
+def _assess(weights: Floats, dual_loss: float, examples: list[Example]) -> Solution:
+    primal = objective(weights, examples)
+    return Solution(weights, primal, float(primal - (dual_loss - _penalty(weights))))
+
+
+def _penalty(weights: Floats) -> float:
+    return REGULARISATION / 2 * float(weights @ weights)
 
 
 def _worst_violation(weights: Floats, example: Example) -> tuple[Floats, float]:

@@ -2,16 +2,16 @@
 
 import math
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from edge.activity.observer import Observation, Observer
-from edge.activity.pairs import ABREAST, IN_FILE
+from edge.activity.observer import PAIR_MOTION, Observation, Observer
 from edge.activity.recogniser import PERIOD_S
-from edge.activity.words import ACTIVITIES, INTERACTIONS
+from edge.activity.words import ACTIVITIES, INTERACTIONS, STANDING
 from edge.records import Flags, Ints, Trails
 from edge.settings.optics import Optics
 from edge.tracking.tracker import Tracker
@@ -20,6 +20,7 @@ from groupwatch_models.training.clips import Clip, allowing
 from groupwatch_models.training.detector import Flaws, detect, shared_areas
 
 LEAST_OVERLAP = 0.4
+NEIGHBOURLY_M = 1.7
 BETWEEN_STRANGERS = allowing(INTERACTIONS, "none", "approaching", "leaving", "passing_by")
 WITHIN_GROUP = {  # by activity: for two in file, and for two abreast
     "dancing": ("dancing_together", "dancing_together"),
@@ -60,15 +61,25 @@ def make_lesson(clip: Clip, view: int, unlabelled_kinds: Flags) -> Lesson:
     """View 0 is the clip as filmed. `unlabelled_kinds` are the interactions that its collection calls none."""
     rng = np.random.default_rng([zlib.crc32(f"{clip.collection}/{clip.name}".encode()), view])
     clip, flaws = (views.vary(clip, rng), Flaws.draw(rng)) if view else (clip, Flaws())
-    tracker, observer = Tracker(Optics()), Observer()
-    moments, updated = [], -math.inf
-    for frame, detections in detect(clip, flaws, rng) if len(clip.rows.frame) else ():
+    observer, moments = Observer(), []
+    for frame, time, trails in follow(clip, flaws, rng):
+        seen = observer.observe(time, trails)
+        moments.append(Moment(time, seen, _truth(clip, frame, _match(clip, frame, trails), seen, unlabelled_kinds)))
+    return Lesson(clip.collection, clip.name, view == 0, moments)
+
+
+def follow(clip: Clip, flaws: Flaws, rng: np.random.Generator) -> Iterator[tuple[int, float, Trails]]:
+    """The frame, the time and the trails, whenever the recogniser would be due and somebody is there."""
+    if not len(clip.rows.frame):
+        return
+    tracker, updated = Tracker(Optics()), -math.inf
+    for frame, detections in detect(clip, flaws, rng):
         time = (frame - 1) / clip.fps
         tracker.step(time, detections)
-        if time - updated >= PERIOD_S and len((trails := tracker.trails()).ids):
-            seen, updated = observer.observe(time, trails), time
-            moments.append(Moment(time, seen, _truth(clip, frame, _match(clip, frame, trails), seen, unlabelled_kinds)))
-    return Lesson(clip.collection, clip.name, view == 0, moments)
+        if time - updated >= PERIOD_S:
+            trails, updated = tracker.trails(), time
+            if len(trails.ids):
+                yield frame, time, trails
 
 
 def merge(moments: list[Moment]) -> tuple[Observation, Truth]:
@@ -109,8 +120,13 @@ def _truth(clip: Clip, frame: int, rows: Ints, seen: Observation, unlabelled_kin
     else:  # the group's activity names its pairs
         doing = activity[seen.pairs[:, 0]]
         named = ~bond[:, 0] & (doing.sum(1) == 1)
-        abreast = seen.pair_motion[named, ABREAST] > seen.pair_motion[named, IN_FILE]
+        abreast = (
+            seen.pair_motion[named, PAIR_MOTION.index("abreast")]
+            > seen.pair_motion[named, PAIR_MOTION.index("in_file")]
+        )
         interaction[named] = _NAMES[doing[named].argmax(1), abreast.astype(int)]
+        # Labellers differ on whether those far apart in a calm group interact, so either answer will do.
+        interaction[named & (seen.distance > NEIGHBOURLY_M) & doing[:, STANDING.start :].any(1), 0] = True
     return Truth(action, activity, bond, interaction, clip.scene[frame : frame + 1].copy())
 
 

@@ -23,7 +23,7 @@ from groupwatch_models.training.fitting import fit_decisions, fit_senses, rehear
 from groupwatch_models.training.lessons import Lesson, make_lesson
 
 FOLDS = 5
-STAGED_PER_VIEW = 32
+STAGED_PER_VIEW = 70
 
 ClipName = tuple[str, str]
 Report = dict[str, Any]
@@ -67,7 +67,7 @@ def make_lessons(clips: list[Clip], views: int) -> list[Lesson]:
     for clip in clips:
         unlabelled[clip.collection][list({kind for pairs in clip.pairs.values() for kind in pairs.values()})] = False
     scenes = [staging.staged(number, np.random.default_rng(number)) for number in range(STAGED_PER_VIEW * views)]
-    jobs = [(clip, range(views + 1), unlabelled[clip.collection]) for clip in clips]
+    jobs = [(clip, range(views * _excerpts(clip) + 1), unlabelled[clip.collection]) for clip in clips]
     jobs += [(scene, range(1, 2), unlabelled[scene.collection]) for scene in scenes]
     with ProcessPoolExecutor(min(os.cpu_count() or 1, 4), multiprocessing.get_context("spawn")) as pool:
         made = tqdm(pool.map(_lessons_of, *zip(*jobs, strict=True)), "tracking", len(jobs), unit="clip", disable=None)
@@ -81,7 +81,7 @@ def cross_validate(lessons: list[Lesson], fold_of: dict[ClipName, int]) -> tuple
     def fold(lesson: Lesson) -> int:
         """Staged scenes have a fold as well, so that they too are rehearsed by senses that never saw them."""
         staged = lesson.collection == staging.COLLECTION
-        return int(lesson.clip) % count if staged else fold_of[lesson.collection, lesson.clip]
+        return int(lesson.clip) // len(staging.PLAYS) % count if staged else fold_of[lesson.collection, lesson.clip]
 
     rounds = range(count + 1)  # the last leaves nothing out
     senses = [
@@ -122,6 +122,11 @@ def save_folds(folder: Path, folds: list[Weights], fold_of: dict[ClipName, int])
         _write(folder / f"{number}.safetensors", encode_weights(weights))
     for (collection, clip), number in fold_of.items():
         _write(folder / f"{collection}-{clip}.toml", f'weights = "{number}.safetensors"\n'.encode())
+
+
+def _excerpts(clip: Clip) -> int:
+    """A view is at most a minute long, so a long clip gets more of them."""
+    return min(1 + int(clip.frames / clip.fps / 150), 3)
 
 
 def _lessons_of(clip: Clip, views: range, unlabelled_kinds: Flags) -> list[Lesson]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import gaussian_filter1d
 
 from edge.activity.motion import Vectors
-from edge.activity.words import ACTIONS, ACTIVITIES
+from edge.activity.words import ACTIONS, ACTIVITIES, WALKING
 from edge.records import Flags, Floats
+from groupwatch_models.training.cameras import smooth_noise
 from groupwatch_models.training.clips import Clip, Rows, allowing
 
 COLLECTION = "staged"
@@ -24,15 +24,21 @@ class Party:
     gaze: Vectors  # where each looks while standing; broadcasts to the path
     activity: Flags  # (activities,) or (frames, activities)
     together: Flags | bool = True  # (frames,) False while they are not yet, or no longer, a group
+    grouped: bool = True  # False leaves their groups unlabelled
 
 
 def staged(number: int, rng: Generator) -> Clip:
-    """A lifted clip of one party, or of a meeting. The kinds of scene take turns."""
-    play, seconds = _PLAYS[number % len(_PLAYS)]
-    party = play(np.arange(round(seconds * FPS))[:, None] / FPS, rng)
-    scene = np.broadcast_to(party.activity, (len(party.path), len(ACTIVITIES)))
-    rows = _rows([party], 0, FPS, rng)
-    return Clip(COLLECTION, str(number), FPS, (0, 0), rows, np.concatenate((scene[:1], scene)))
+    """A lifted clip of one party, often with others near it. The kinds of scene take turns."""
+    play, seconds = PLAYS[number % len(PLAYS)]
+    time = np.arange(round(seconds * FPS))[:, None] / FPS
+    parties = [play(time, rng)]
+    for _ in range(rng.choice([0, 0, 1, 1, 2])):
+        parties.append(_beside(parties, _BYSTANDERS[rng.integers(len(_BYSTANDERS))](time, rng), rng))
+    scene = np.ones((len(time) + 1, len(ACTIVITIES)), bool)
+    if len(parties) == 1:
+        scene[1:] = parties[0].activity
+    rows = _rows(parties, 0, FPS, rng)
+    return Clip(COLLECTION, str(number), FPS, (0, 0), rows.take(np.argsort(rows.frame, kind="stable")), scene)
 
 
 def with_passers_by(clip: Clip, rng: Generator) -> Clip:
@@ -57,28 +63,49 @@ def joined(clip: Clip, strangers: Rows) -> Clip:
     return replace(clip, rows=rows.take(np.argsort(rows.frame, kind="stable")), scene=np.ones_like(clip.scene))
 
 
+def _beside(present: list[Party], party: Party, rng: Generator) -> Party:
+    """The party turned by chance, and moved out from the middle until strangers have room."""
+    others = np.hstack([each.path for each in present])[::5, :, None]
+    turn, outward = np.exp(2j * np.pi * rng.random(2))
+    path, room = (party.path - party.path.mean()) * turn + others.mean(), rng.uniform(1.4, 3.5)
+    while np.median(np.abs(others - path[::5, None]).min((1, 2))) < room:
+        path = path + 0.3 * outward
+    activity = ON_FOOT if party.activity[WALKING] else party.activity
+    return Party(path, party.gaze * turn, activity)
+
+
 def _queue(time: Floats, rng: Generator) -> Party:
     people = int(rng.integers(3, 13))
-    behind = np.cumsum(rng.uniform(0.55, 1.1, people)) * rng.uniform(0.85, 1.4)
+    behind = np.cumsum(rng.uniform(0.4, 1.1, people)) * rng.uniform(0.85, 1.4)
     served_at = rng.uniform(-5, 30)
     along = 0.8 * _ramp(time - served_at - 0.5 * np.arange(people), 1.5) - behind
     bend = rng.normal(0, 0.08)
-    path = (np.exp(1j * bend * along) - 1) / (1j * bend) + 1j * rng.normal(0, 0.15, people)
-    astray = rng.normal(0, 0.3, people) + (rng.random(people) < 0.15) * rng.normal(0, 1.5, people)
+    path = (np.exp(1j * bend * along) - 1) / (1j * bend) + 1j * rng.normal(0, rng.uniform(0.05, 0.35), people)
+    astray = rng.normal(0, 0.3, people) + (rng.random(people) < rng.uniform(0, 0.4)) * rng.normal(0, 1.5, people)
     return Party(path, np.exp(1j * (bend * along + astray)), allowing(ACTIVITIES, "queuing"))
 
 
 def _waiting(time: Floats, rng: Generator) -> Party:
     people = int(rng.integers(1, 8))
-    path = 1j * np.cumsum(rng.uniform(0.6, 1.4, people)) + rng.normal(0, rng.uniform(0.1, 0.5), people)
+    path = 1j * np.cumsum(rng.uniform(0.6, 1.4, people)) + rng.normal(0, rng.uniform(0.1, 0.6), people)
     return Party(
         path + np.zeros(time.shape, complex), np.exp(0.35j * rng.normal(size=people)), allowing(ACTIVITIES, "waiting")
     )
 
 
 def _talking(time: Floats, rng: Generator) -> Party:
-    ring = _ring(int(rng.integers(2, 7)), rng)
+    ring = _ring(rng.choice([2, 2, 2, 3, 3, 4, 5, 6, 8]), rng)
     return Party(ring + 0 * time, -ring * np.exp(0.2j * rng.normal(size=len(ring))), allowing(ACTIVITIES, "talking"))
+
+
+def _lingering(time: Floats, rng: Generator) -> Party:
+    """People who stand about in knots, in no order. They may or may not belong together, but they are no queue."""
+    people = int(rng.integers(4, 14))
+    knots = rng.uniform(0.8, 2.0) * (rng.normal(size=1 + people // 3) + 0.7j * rng.normal(size=1 + people // 3))
+    outward = rng.uniform(0.4, 0.9, people) * np.exp(2j * np.pi * rng.random(people))
+    path = rng.choice(knots, people) + outward + _drift((len(time), people), 0.1, 2 * FPS, rng)
+    gaze = -outward * np.exp(0.7j * rng.normal(size=people))
+    return Party(path, gaze, allowing(ACTIVITIES, "waiting", "talking"), grouped=False)
 
 
 def _meeting(time: Floats, rng: Generator) -> Party:
@@ -115,7 +142,7 @@ def _chasing(time: Floats, rng: Generator) -> Party:
 
 def _dancing(time: Floats, rng: Generator) -> Party:
     people = int(rng.integers(2, 8))
-    places = 1.6 * _abreast(people, rng) + rng.normal(0, 0.6, people)
+    places = rng.uniform(1.3, 2.5) * _abreast(people, rng) + rng.normal(0, 0.6, people)
     steps = _drift((len(time), 1), rng.uniform(0.15, 0.35), rng.uniform(0.25, 0.5) * FPS, rng)
     own = _drift((len(time), people), rng.uniform(0.08, 0.2), 0.3 * FPS, rng)
     return Party(places + steps + own, 1 + _drift(own.shape, 0.6, 0.6 * FPS, rng), allowing(ACTIVITIES, "dancing"))
@@ -129,7 +156,7 @@ def _travelling(time: Floats, places: Vectors, speed: float, turning: float, act
     return Party(path, np.ones(1, complex), allowing(ACTIVITIES, activity))
 
 
-_PLAYS: tuple[tuple[Callable[[Floats, Generator], Party], float], ...] = (
+PLAYS: tuple[tuple[Callable[[Floats, Generator], Party], float], ...] = (
     (_queue, 12),
     (_waiting, 10),
     (_talking, 10),
@@ -138,7 +165,10 @@ _PLAYS: tuple[tuple[Callable[[Floats, Generator], Party], float], ...] = (
     (_jogging, 6),
     (_chasing, 5),
     (_dancing, 10),
+    (_queue, 12),
+    (_lingering, 10),
 )
+_BYSTANDERS = (_talking, _talking, _waiting, _walking)
 
 
 def _rows(parties: list[Party], first_id: int, fps: float, rng: Generator) -> Rows:
@@ -154,7 +184,9 @@ def _rows(parties: list[Party], first_id: int, fps: float, rng: Generator) -> Ro
         looking = np.where((speed > 0.5) & ~dancing, velocity[frame, member], gaze[frame, member])
         action = (np.digitize(speed, (0.4, 2.1))[:, None] == np.arange(len(ACTIONS))) | dancing[:, None]
         group = first_id + np.where(np.broadcast_to(party.together, frames)[frame], 0, member)
-        boxes, facing = np.zeros((len(frame), 4)), np.degrees(np.angle(looking))
+        group = group if party.grouped else np.full_like(group, -1)
+        bounce = rng.uniform(0.03, 0.08) * smooth_noise(path.shape, 0.2 * fps, rng)[frame, member] * dancing
+        boxes, facing = np.outer(1 + bounce, (0, 0, 0, 1)), np.degrees(np.angle(looking))
         parts.append(Rows(frame + 1, first_id + member, boxes, facing, path[frame, member], group, action, activity))
         first_id += people
     return Rows._make(map(np.concatenate, zip(*parts, strict=True)))
@@ -176,6 +208,4 @@ def _ramp(time: Floats, seconds: float) -> Floats:
 
 def _drift(shape: tuple[int, ...], size: float, steps: float, rng: Generator) -> Vectors:
     """Smooth noise of about this size in each direction, which changes over so many steps."""
-    noise = rng.normal(size=shape) + 1j * rng.normal(size=shape)
-    smooth: Vectors = gaussian_filter1d(noise, steps, axis=0, mode="wrap") * size * np.sqrt(3.5 * steps)
-    return smooth
+    return np.asarray(size * (smooth_noise(shape, steps, rng) + 1j * smooth_noise(shape, steps, rng)))

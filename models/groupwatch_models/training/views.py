@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import gaussian_filter1d
 
 from groupwatch_models.training import cameras, staging
 from groupwatch_models.training.clips import Clip
@@ -58,9 +57,8 @@ def _thinned(clip: Clip, rng: Generator) -> Clip:
 def _handheld(clip: Clip, rng: Generator) -> Clip:
     """Shake, and a slow sway."""
     shift = np.zeros((clip.frames + 1, 2))
-    for seconds, share in ((0.25, 0.004), (1.5, 0.015)):
-        frames = seconds * clip.fps
-        noise = gaussian_filter1d(rng.normal(size=shift.shape), frames, axis=0, mode="wrap") * np.sqrt(3.5 * frames)
+    for seconds, share in ((0.12, 0.007), (1.0, 0.025)):
+        noise = cameras.smooth_noise(shift.shape, seconds * clip.fps, rng)
         shift += noise * share * rng.random() * clip.size[0] * np.array([1.0, 0.6])
     boxes = clip.rows.boxes + np.pad(shift[clip.rows.frame], ((0, 0), (0, 2)))
     return replace(clip, rows=clip.rows._replace(boxes=boxes))

@@ -1,0 +1,47 @@
+import pickle
+from importlib import resources
+
+import numpy as np
+import pytest
+from safetensors.numpy import load, save
+
+from edge.activity.weights import FILE_NAME, VERSION, encode_weights, load_weights
+from edge.errors import SettingsError
+
+SHIPPED = (resources.files("groupwatch_models") / "weights" / FILE_NAME).read_bytes()
+
+
+def altered(version=VERSION, **arrays):
+    kept = {name: array for name, array in (load(SHIPPED) | arrays).items() if array is not None}
+    return save(kept, {"groupwatch_activity": version})
+
+
+WRONG = {
+    "empty": (b"", "damaged"),
+    "cut short": (SHIPPED[:-100], "damaged"),
+    "pickle": (pickle.dumps({"weights": [1.0]}), "not a weights file"),
+    "report": (b'{"clips": 76, "objective": 0.4}', "not a weights file"),
+    "another model": (save({"backbone.weight": np.ones(3)}), "some other model"),
+    "another version": (altered(version="0"), "version 0"),
+    "missing table": (altered(ssvm=None), "ssvm"),
+    "wrong shape": (altered(**{"bond.hidden": np.ones((3, 3), np.float32)}), "bond.hidden should be"),
+    "not finite": (altered(ssvm=load(SHIPPED)["ssvm"] * np.nan), "finite"),
+}
+
+
+def test_the_shipped_weights_survive_a_round_trip_and_are_small():
+    assert encode_weights(load_weights(None)) == SHIPPED
+    assert len(SHIPPED) < 1_000_000
+
+
+@pytest.mark.parametrize("case", WRONG)
+def test_a_wrong_file_is_refused_in_one_line(case, tmp_path):
+    content, cause = WRONG[case]
+    (path := tmp_path / "site.safetensors").write_bytes(content)
+    with pytest.raises(SettingsError, match=rf"^\S*site.safetensors .*{cause}.*$"):
+        load_weights(path)
+
+
+def test_a_folder_is_answered_with_the_name_of_the_file(tmp_path):
+    with pytest.raises(SettingsError, match=FILE_NAME):
+        load_weights(tmp_path)

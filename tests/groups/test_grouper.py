@@ -1,0 +1,73 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from edge.groups.clustering import cluster
+from edge.groups.grouper import Grouper
+from edge.groups.memory import Memory
+
+
+class Feed:
+    """Tells a grouper who is together, three times a second."""
+
+    def __init__(self):
+        self.grouper, self.time = Grouper(), 0.0
+
+    def play(self, seconds, *parties, hidden=(), sureness=3.0):
+        ids = np.array(sorted(itertools.chain(*parties)))
+        pairs = np.array(list(itertools.combinations(range(len(ids)), 2)))
+        together = np.array([any({a, b} <= set(party) for party in parties) for a, b in ids[pairs].tolist()])
+        in_view = ~np.isin(ids[pairs], hidden).any(1)
+        for _ in range(round(3 * seconds)):
+            self.time += 1 / 3
+            found = self.grouper.update(self.time, ids, pairs, np.where(together, sureness, -sureness), in_view)
+        return {group: ids[found.of_person == party].tolist() for party, group in found.group_ids.items()}
+
+
+def test_an_id_outlasts_every_founder():
+    feed = Feed()
+    assert feed.play(2, [1, 2], [3]) == {1: [1, 2]}
+    assert feed.play(2, [1, 2, 3], [4]) == {1: [1, 2, 3]}
+    assert feed.play(2, [1], [2, 3, 4]) == {1: [2, 3, 4]}
+    assert feed.play(2, [3, 4]) == {1: [3, 4]}
+
+
+def test_the_larger_part_keeps_the_id_in_a_merge_and_in_a_split():
+    feed = Feed()
+    assert feed.play(2, [1, 2], [3, 4, 5]) == {1: [1, 2], 2: [3, 4, 5]}
+    assert feed.play(2, [1, 2, 3, 4, 5]) == {2: [1, 2, 3, 4, 5]}
+    assert feed.play(2, [1, 2], [3, 4, 5]) == {3: [1, 2], 2: [3, 4, 5]}
+
+
+def test_someone_hidden_is_slow_to_leave_and_joins_nobody():
+    feed = Feed()
+    feed.play(2, [1, 2, 3], [4])
+    assert feed.play(5, [1, 2, 4], [3], hidden=[3, 4]) == {1: [1, 2, 3]}
+    assert feed.play(10, [1, 2, 4], [3], hidden=[3, 4]) == {1: [1, 2]}
+
+
+@pytest.mark.parametrize("before", [[[1, 2]], [[1], [2]]])
+def test_faint_evidence_changes_nothing(before):
+    feed = Feed()
+    groups = feed.play(2, *before)
+    assert feed.play(10, [1, 2], sureness=0.2) == feed.play(10, [1], [2], sureness=0.2) == groups
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_no_two_clusters_still_attract(seed):
+    rng = np.random.default_rng(seed)
+    pairs = np.array([pair for pair in itertools.combinations(range(9), 2) if rng.random() < 0.6])
+    pull = rng.normal(size=len(pairs))
+    clusters = cluster(9, pairs, pull)
+    ends = np.sort(clusters[pairs])
+    assert set(clusters) == set(range(clusters.max() + 1))
+    for a, b in itertools.combinations_with_replacement(set(clusters), 2):
+        assert pull[(ends == (a, b)).all(1)].sum() * (1 if a == b else -1) >= 0
+
+
+def test_memory_averages_fades_and_forgets():
+    memory, keys = Memory(fading_s=1 / np.log(2)), np.array([3, 7])
+    memory.blend(0, keys, np.array([[6.0], [6.0]]), np.ones(2))
+    assert memory.blend(1, keys[1:], np.zeros((1, 1)), np.ones(1)).ravel() == pytest.approx([2])
+    assert memory.blend(2, keys, np.ones((2, 1)), np.array([1.0, 0.0])).ravel() == pytest.approx([1, 2])
