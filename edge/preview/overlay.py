@@ -1,0 +1,88 @@
+"""The camera's picture, with the people, their groups and the site's zones, lines and masks drawn on it."""
+
+import cv2
+import numpy as np
+
+from edge.preview import style
+from edge.preview.canvas import Canvas, corners_of, direction, plain
+from edge.preview.view import View
+from edge.records import Floats, Picture, Size
+from edge.settings.file import Settings
+
+MOST_NUMBERED = 30  # in a larger crowd, the ids would hide the people
+
+
+def fitted(size: Size, room: Size) -> Size:
+    """The largest size of this shape that fits the room. Its sides are even, as video encoders need."""
+    factor = min(room[0] / size[0], room[1] / size[1])
+    return 2 * max(round(size[0] * factor / 2), 1), 2 * max(round(size[1] * factor / 2), 1)
+
+
+def draw_overlay(view: View, size: Size, scale: float) -> Picture:
+    canvas = Canvas(_backdrop(view.picture, size), scale)
+    boxes = view.people.boxes * np.tile(canvas.size / view.people.size, 2)
+    _draw_site(canvas, view.settings)
+    _draw_people(canvas, view, boxes)
+    _name_groups(canvas, view, boxes)
+    _name_site(canvas, view.settings)
+    return canvas.pixels
+
+
+def _backdrop(picture: Picture | None, size: Size) -> Picture:
+    if picture is None:
+        return plain(size, style.GROUND)
+    while picture.shape[1] >= 2 * size[0]:  # halving is quick, and keeps the last step from flickering
+        picture = np.asarray(cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(picture, size), np.uint8)
+
+
+def _draw_site(canvas: Canvas, settings: Settings) -> None:
+    for mask in settings.masks.values():
+        canvas.fill(canvas.size * mask.polygon, style.INK, 0.6)
+        canvas.dashed_outline(canvas.size * mask.polygon, style.FAINT, 1)
+    for zone in settings.zones.values():
+        colour = style.ROAD if zone.road else style.ZONE
+        canvas.fill(canvas.size * zone.polygon, colour, 0.14)
+        canvas.path(canvas.size * zone.polygon, colour, 1, closed=True)
+    for line in settings.lines.values():
+        ends = canvas.size * (line.start, line.end)
+        dx, dy = ends[1] - ends[0]
+        canvas.path(ends, style.LINE, 2)
+        canvas.pointer(ends.mean(axis=0), np.array([dy, -dx]) / np.hypot(dx, dy), 12, 14, style.LINE)  # the way in
+
+
+def _name_site(canvas: Canvas, settings: Settings) -> None:
+    """Each name goes by the lowest point of its shape, where it hides the least."""
+    shapes = [
+        *((name, zone.polygon, style.ROAD if zone.road else style.ZONE) for name, zone in settings.zones.items()),
+        *((name, (line.start, line.end), style.LINE) for name, line in settings.lines.items()),
+        *((name, mask.polygon, style.FAINT) for name, mask in settings.masks.items()),
+    ]
+    for name, points, colour in shapes:
+        lowest = max(points, key=lambda point: point[1])
+        canvas.label(name, canvas.size * lowest + (0, 10 * canvas.scale), 11, style.INK, colour)
+
+
+def _draw_people(canvas: Canvas, view: View, boxes: Floats) -> None:
+    people, colours = view.people, style.person_colours(view.people, view.understanding)
+    for row in np.argsort(boxes[:, 1] + boxes[:, 3]):  # the nearest last
+        corners, colour = corners_of(boxes[row]), colours[row]
+        if people.occluded[row]:
+            canvas.dashed_outline(corners, colour, 1)
+        else:
+            canvas.path(corners, colour, 1 if colour in (style.ALONE, style.FAINT) else 1.6, closed=True)
+        if np.isfinite(people.facing[row]):
+            feet, ahead = corners[2:].mean(axis=0), direction(people.facing[row])
+            canvas.pointer(feet, ahead, 13, 7, colour)
+            canvas.disc(feet, 3.5, colour)
+        if len(boxes) <= MOST_NUMBERED:
+            canvas.text(str(people.ids[row]), corners[:2].mean(axis=0) - (0, 7 * canvas.scale), 10, colour)
+
+
+def _name_groups(canvas: Canvas, view: View, boxes: Floats) -> None:
+    for group in view.understanding.groups:
+        members = boxes[np.isin(view.people.ids, group.members)]
+        if len(members):
+            middle = (members[:, 0] + members[:, 2] / 2).mean()
+            foot = np.array([middle, members[:, 1].min() - 16 * canvas.scale])
+            canvas.label(style.caption(group), foot, 13, style.group_colour(group))

@@ -1,0 +1,113 @@
+"""Holds the newest frame and news for the page, and draws them only when a browser asks."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from time import monotonic, sleep, thread_time
+from typing import Literal
+
+import cv2
+import msgspec
+
+from edge.delivery.payloads import Alert, Event, Status
+from edge.delivery.wording import event_sentence
+from edge.events.records import Counts
+from edge.preview import style
+from edge.preview.ground_map import GroundMap
+from edge.preview.overlay import draw_overlay, fitted
+from edge.preview.view import View
+from edge.records import Picture
+from edge.settings.delivery import Budgets
+
+Drawing = Literal["picture", "small-picture", "map"]
+
+MOST_EVENTS, MOST_ALERTS = 40, 10  # kept apart, so that a busy scene cannot push the alerts out
+STALE_S = 3.0
+CORE_SHARE = 0.15  # of one processor core, for all browsers together
+PATIENCE_S, LOOK_STEP_S = 1.0, 0.02  # while a browser waits for a new frame
+JPEG = [cv2.IMWRITE_JPEG_QUALITY, 82]
+
+
+class Notice(msgspec.Struct):
+    id: str
+    time: float
+    text: str
+    alert: Literal["raised", "cleared"] | None
+
+
+class Party(msgspec.Struct):
+    caption: str
+    colour: str
+    confidence: float
+
+
+class State(msgspec.Struct):
+    """All that the page shows beside the drawings."""
+
+    status: Status
+    budgets: Budgets | None
+    picture_age_s: float | None  # None before the first
+    stale: bool
+    counts: Counts | None
+    groups: list[Party]
+    events: list[Notice]  # the newest first
+    alerts: list[Notice]
+
+
+class Studio:
+    """The frame loop calls `see` and `hear`, which take no lock. The rest runs in the browsers' threads."""
+
+    def __init__(self, status: Callable[[], Status], counts: Callable[[], Counts | None]) -> None:
+        self.view: View | None = None
+        self._status, self._counts = status, counts
+        self._seen = monotonic()
+        self._events: deque[Event] = deque(maxlen=MOST_EVENTS)
+        self._alerts: deque[Alert] = deque(maxlen=MOST_ALERTS)
+        self._map = GroundMap()
+        self._easel = threading.Lock()
+        self._rested_at = 0.0
+        self._drawn: dict[Drawing, tuple[int, bytes]] = {}
+
+    def see(self, view: View) -> None:
+        self.view, self._seen = view, monotonic()
+
+    def hear(self, news: Sequence[Event | Alert]) -> None:
+        self._events.extend([item for item in news if isinstance(item, Event)])
+        self._alerts.extend([item for item in news if isinstance(item, Alert)])
+
+    def state(self) -> State:
+        view, status, age = self.view, self._status(), monotonic() - self._seen
+        stale = view is None or age > STALE_S or status.state == "no_camera"
+        groups = view.understanding.groups if view and not stale else ()
+        return State(
+            status=status,
+            budgets=view.settings.budgets if view else None,
+            picture_age_s=round(age, 1) if view else None,
+            stale=stale,
+            counts=self._counts(),
+            groups=[Party(style.caption(g), style.css(style.group_colour(g)), g.confidence) for g in groups],
+            events=[Notice(e.id, e.time, event_sentence(e), None) for e in reversed(self._events.copy())],
+            alerts=[Notice(a.id, a.time, a.message, a.state) for a in reversed(self._alerts.copy())],
+        )
+
+    def jpeg(self, drawing: Drawing, shown: int) -> tuple[int, bytes] | None:
+        """A frame's number and drawing, unless there is none but the frame that the browser already shows."""
+        deadline = monotonic() + PATIENCE_S
+        while self.view is None or self.view.frame == shown:
+            if monotonic() > deadline:
+                return None
+            sleep(LOOK_STEP_S)
+        wanted = self.view.frame
+        with self._easel:
+            if self._drawn.get(drawing, (0,))[0] < wanted:  # or another browser has had it drawn meanwhile
+                sleep(max(self._rested_at - monotonic(), 0))
+                view, began, spent = self.view, monotonic(), thread_time()
+                self._drawn[drawing] = view.frame, cv2.imencode(".jpg", self._draw(drawing, view), JPEG)[1].tobytes()
+                self._rested_at = began + (thread_time() - spent) / CORE_SHARE
+            return self._drawn[drawing]
+
+    def _draw(self, drawing: Drawing, view: View) -> Picture:
+        if drawing == "map":
+            return self._map.draw(view, (640, 560), 1.7)
+        room, scale = ((1280, 960), 1.35) if drawing == "picture" else ((800, 1000), 1.6)
+        return draw_overlay(view, fitted(view.people.size, room), scale)
