@@ -81,6 +81,7 @@ def _add_outputs(sub: Parser) -> None:
     sub.add_argument("--pace", choices=["live", "all"], default="all", help=pace)
     sub.add_argument("--jsonl", type=Path, metavar="FILE", help="also write each message as a line; - is the terminal")
     sub.add_argument("--mot", type=Path, metavar="FILE", help="also write the tracks in MOTChallenge format")
+    sub.add_argument("--video-out", type=_video, metavar="FILE", help="also draw the results into an .mp4 or .mkv")
     sub.setting("--state-dir", "state_dir", "DIR", "where the outbox and the ground plane are kept", Path)
 
 
@@ -102,6 +103,12 @@ def _name(text: str) -> str:
         return check_name(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _video(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".mp4", ".mkv") or Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file name that ends in .mp4 or .mkv")
+    return Path(text)
 
 
 def _rate(text: str) -> float:

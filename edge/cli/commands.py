@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import signal
+import sys
 from argparse import Namespace
 from collections.abc import Mapping
 from dataclasses import replace
@@ -44,7 +45,7 @@ def run(arguments: Namespace) -> None:
         raise UsageError("name a SOURCE, or set source in the settings")
     from edge.service.run import run_source
 
-    _check_outputs(arguments, job.settings.source)
+    _check_outputs(arguments, parse(job.settings.source).target)
     run_source(job, job.settings.source)
 
 
@@ -176,14 +177,17 @@ def _job(arguments: Namespace, instead: Mapping[str, object] = {}) -> "Job":
     settings = _settings(arguments, instead)
     from edge.service.lifecycle import Job
 
-    options = {name: getattr(arguments, name) for name in ("pace", "jsonl", "mot") if name in arguments}
+    options = {name: getattr(arguments, name) for name in ("pace", "jsonl", "mot", "video_out") if name in arguments}
+    prints = arguments.command == "demo" or str(arguments.jsonl) == "-"  # which would tear a bar on the same terminal
+    options["progress"] = sys.stderr.isatty() and not (prints and sys.stdout.isatty())
     return Job(settings, signals, lambda: _settings(arguments, instead), **options)
 
 
 def _check_outputs(arguments: Namespace, source: str) -> None:
-    files = [os.path.realpath(path) for path in (source, arguments.config, arguments.jsonl, arguments.mot) if path]
+    paths = source, arguments.config, arguments.jsonl, arguments.mot, arguments.video_out
+    files = [os.path.realpath(path) for path in paths if path]
     if len(set(files)) < len(files):
-        raise UsageError("the input, the settings, --jsonl and --mot must be different files")
+        raise UsageError("the input, the settings, --jsonl, --mot and --video-out must be different files")
 
 
 def _print_json(value: object) -> None:

@@ -93,7 +93,9 @@ class Publisher:
                 link.wait_for_room()
                 link.send_fresh(topic, payload, math.inf)
 
-    def news(self, moment: Moment, news: Sequence[Event | Alert], photograph: Callable[[], bytes] | None) -> None:
+    def news(
+        self, moment: Moment, news: Sequence[Event | Alert], photograph: Callable[[], bytes] | None
+    ) -> list[payloads.Event | payloads.Alert]:
         messages: list[payloads.Event | payloads.Alert] = []
         for item in news:
             if isinstance(item, Event):
@@ -105,6 +107,7 @@ class Publisher:
                 alert.snapshot = f"{self._root}/snapshots/{topics.level(item.rule)}"
                 self.link.send_fresh(alert.snapshot, photograph(), monotonic() + SNAPSHOT_BUDGET_S)
         self._post(messages)
+        return messages
 
     def counts(self, moment: Moment, counts: Counts) -> None:
         self._retain("counts", self.encoder.counts(moment, counts))

@@ -19,7 +19,7 @@ def status_line(status: Status) -> str:
 
 def news_line(message: Event | Alert) -> str:
     if isinstance(message, Event):
-        text = _event(message)
+        text = event_sentence(message)
     else:
         text = f"{'ALERT' if message.state == 'raised' else 'cleared'} {message.rule}: {message.message}"
     return printable(f"{_time(message.time)}  {message.camera}  {text}")
@@ -30,7 +30,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
-def _event(event: Event) -> str:
+def event_sentence(event: Event) -> str:
     who = f"{_people(len(event.members))} ({', '.join(map(str, event.members))})"
     where = f" at {' and '.join(event.zones)}" if event.zones else ""
     activity = (event.activity or "").replace("_", " ")

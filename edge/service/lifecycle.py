@@ -23,6 +23,7 @@ from edge.delivery.publisher import FrameListener, Outputs, Publisher
 from edge.delivery.wording import status_line
 from edge.errors import GroupwatchError, SettingsError
 from edge.logs import flush_logs
+from edge.preview.view import Audience
 from edge.service.health import Health
 from edge.service.pipeline import Pipeline
 from edge.service.signals import Signals
@@ -51,6 +52,8 @@ class Job:
     pace: Literal["live", "all"] = "all"
     jsonl: Path | None = None
     mot: Path | None = None
+    video_out: Path | None = None
+    progress: bool = False  # whether a file's progress is shown
     on_frame: FrameListener | None = None
 
 
@@ -64,7 +67,8 @@ class Service:
         self.settings = job.settings
         self.pipeline: Pipeline | None = None
         self.keeper: GroundKeeper | None = None
-        self.live = live
+        self.origin, self.live = origin, live
+        self.audience = Audience()
         self._dated = live and origin != "detections"  # times are published in Unix seconds
         self._job, self._state_dir, self._camera = job, state_dir, camera
         self._weights = load_weights(self.settings.weights)
@@ -78,13 +82,13 @@ class Service:
         self._last = Moment(None, 0, 0, monotonic())
         self._chores_at = -math.inf
 
-        self._status = self.health.report(self.now(), "starting", [], None)
+        self.status = self.health.report(self.now(), "starting", [], None)
         if self.settings.metrics.port:
             from edge.service.metrics import serve_metrics
 
-            serve_metrics(self.settings.metrics, lambda: self._status)
-        serve_status(lambda: encode(self._status))
-        self.publisher.status(self._status)
+            serve_metrics(self.settings.metrics, lambda: self.status)
+        serve_status(lambda: encode(self.status))
+        self.publisher.status(self.status)
         self.publisher.start(self.now())
         self._status_at = monotonic() + STATUS_STEP_S
 
@@ -122,14 +126,14 @@ class Service:
             for turn in itertools.count():
                 if turn == QUIET_START_S / CHORES_STEP_S:
                     log.info("still starting; the first start fetches and compiles what it needs")
-                self._notifier.send(EXTEND_TIMEOUT_USEC=START_EXTENSION_S * 10**6, STATUS=status_line(self._status))
+                self._notifier.send(EXTEND_TIMEOUT_USEC=START_EXTENSION_S * 10**6, STATUS=status_line(self.status))
                 self._report_if_due()
                 if done.wait(CHORES_STEP_S):
                     return
 
         core = Core(self.settings.optics, self._weights)
         self.keeper = GroundKeeper(self._state_dir, core.tracker.ground) if self._state_dir else None
-        self.pipeline = Pipeline(self.settings, core, self.publisher, self.now())
+        self.pipeline = Pipeline(self.settings, core, self.publisher, self.audience, self.now())
         thread = threading.Thread(target=reassure, name="starting", daemon=True)
         thread.start()
         try:
@@ -142,7 +146,7 @@ class Service:
             thread.join()
         self._last = self._last._replace(arrived=monotonic())
         self._notifier.send(READY=1)
-        if not (self.publisher.link or self._job.jsonl or self._job.mot or self._job.on_frame):
+        if not (self.publisher.link or self._job.jsonl or self._job.mot or self._job.on_frame or self._job.video_out):
             log.info("no broker is set, so nothing is sent; give --broker, or --jsonl - to see the messages")
 
     def goes_on(self) -> bool:
@@ -170,7 +174,7 @@ class Service:
             self.publisher.deliver(lambda: (hurried or signals.stop) and monotonic() - began > LAST_DELIVERY_S)
             self.health.phase = "stopped"
             self._report_if_due()
-            if dropped := self._status.dropped_detections:
+            if dropped := self.status.dropped_detections:
                 log.warning("%d detections were dropped as broken, outside the picture or past the limit", dropped)
         finally:
             self.publisher.close(monotonic() + CLOSING_S if hurried or self.publisher.link else math.inf)
@@ -179,11 +183,11 @@ class Service:
 
     def _report_if_due(self) -> None:
         state, problems = self.health.judge(self.settings.budgets.tracks_ms)
-        if monotonic() >= self._status_at or (state, problems) != (self._status.state, self._status.problems):
+        if monotonic() >= self._status_at or (state, problems) != (self.status.state, self.status.problems):
             self._status_at = monotonic() + STATUS_STEP_S
-            self._status = self.health.report(self.now(), state, problems, self.pipeline)
-            self.publisher.status(self._status)
-            self._notifier.send(STATUS=status_line(self._status))
+            self.status = self.health.report(self.now(), state, problems, self.pipeline)
+            self.publisher.status(self.status)
+            self._notifier.send(STATUS=status_line(self.status))
 
     def _reload(self) -> None:
         assert self.pipeline is not None

@@ -11,6 +11,7 @@ from edge.delivery.encoder import Moment
 from edge.delivery.publisher import Publisher
 from edge.events.geometry import Masks
 from edge.events.monitor import Monitor, News
+from edge.preview.view import Audience, View
 from edge.records import Detections, People, Picture
 from edge.settings.file import Settings
 
@@ -18,9 +19,11 @@ COUNTS_STEP_S = 1.0
 
 
 class Pipeline:
-    def __init__(self, settings: Settings, core: Core, publisher: Publisher, moment: Moment) -> None:
+    def __init__(
+        self, settings: Settings, core: Core, publisher: Publisher, audience: Audience, moment: Moment
+    ) -> None:
         self.core = core
-        self._publisher = publisher
+        self._publisher, self._audience = publisher, audience
         self._monitor = Monitor()
         self._counted = -math.inf
         self.counts = self._monitor.counts()  # as last published
@@ -28,7 +31,7 @@ class Pipeline:
 
     def configure(self, settings: Settings, moment: Moment) -> None:
         self._masks = Masks(settings.masks.values())
-        self._snapshots = settings.snapshots
+        self._settings = settings
         self._tell(moment, self._monitor.configure(settings.zones, settings.lines, settings.rules), at_once=True)
 
     def step(
@@ -44,6 +47,11 @@ class Pipeline:
         self._publisher.frame(moment, people, understanding, detection_age_s)
         if news or moment.time - self._counted >= COUNTS_STEP_S:
             self._tell(moment, news, self._photographer(picture, detections, people))
+        if self._audience.viewers and moment.frame:
+            field_of_view = self.core.tracker.ground.status().field_of_view
+            view = View(moment.frame, moment.time, picture, people, understanding, field_of_view, self._settings)
+            for see in self._audience.viewers:
+                see(view)
 
     def step_without_camera(self, moment: Moment, since: float, clock: datetime.time | None) -> None:
         self._tell(moment, self._monitor.step_without_camera(moment.time, since, clock))
@@ -54,7 +62,9 @@ class Pipeline:
     def _tell(
         self, moment: Moment, news: News, photograph: Callable[[], bytes] | None = None, *, at_once: bool = False
     ) -> None:
-        self._publisher.news(moment, news, photograph)
+        told = self._publisher.news(moment, news, photograph)
+        for hear in self._audience.listeners:
+            hear(told)
         counts = self._monitor.counts()
         if at_once or counts.rules != self.counts.rules or moment.time - self._counted >= COUNTS_STEP_S:
             if at_once or counts != self.counts:
@@ -62,9 +72,10 @@ class Pipeline:
             self._counted, self.counts = moment.time, counts
 
     def _photographer(self, picture: Picture | None, seen: Detections, people: People) -> Callable[[], bytes] | None:
-        if picture is None or not self._snapshots.enabled:
+        snapshots = self._settings.snapshots
+        if picture is None or not snapshots.enabled:
             return None
         from edge.delivery.snapshot import snapshot  # a replay starts sooner without OpenCV
 
         # Heads are blurred for every box, be it masked, weak, new or only inferred.
-        return lambda: snapshot(picture, np.concatenate([seen.boxes, people.boxes]), seen.size, self._snapshots)
+        return lambda: snapshot(picture, np.concatenate([seen.boxes, people.boxes]), seen.size, snapshots)

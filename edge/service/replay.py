@@ -9,12 +9,13 @@ from time import monotonic, sleep
 from edge.records import Detections
 from edge.replay.detections import DetectionFile
 from edge.replay.recording import Seen, Start, read_recording
+from edge.service.audience import attend
 from edge.service.lifecycle import Job, Service
 from edge.service.pipeline import Pipeline
 
 
 def replay_detections(job: Job, frames: DetectionFile, fps: float) -> None:
-    with _playing(job) as player:
+    with _playing(job, len(frames), fps) as player:
         for number, detections in frames:
             time = (number - 1) / fps
             if not player.reach(time):
@@ -62,8 +63,9 @@ class _Player:
 
 
 @contextlib.contextmanager
-def _playing(job: Job) -> Iterator[_Player]:
-    with Service(job, "detections") as service:
+def _playing(job: Job, frames: int | None = None, fps: float | None = None) -> Iterator[_Player]:
+    with contextlib.ExitStack() as stack, Service(job, "detections") as service:
+        stack.enter_context(attend(job, service, frames, fps))
         with service.starting() as pipeline:
             pass
         yield _Player(service, pipeline)

@@ -9,6 +9,7 @@ from edge.perception.perceiver import Perceiver, open_perceiver
 from edge.perception.schedule import SHED_STEPS
 from edge.records import Frame
 from edge.replay.recording import Outage, Seen
+from edge.service.audience import attend
 from edge.service.lifecycle import Job, Service
 from edge.service.pipeline import Pipeline
 from edge.service.recorder import Recorder
@@ -26,6 +27,7 @@ def run_source(job: Job, name: str) -> None:
         with job.signals.raising():
             source = stack.enter_context(contextlib.closing(open_source(name, job.pace, settings.video)))
         with Service(job, "video" if parse(name).kind == "file" else "camera") as service:
+            stack.enter_context(attend(job, service, source.frames, source.fps))
             with service.starting() as pipeline:
                 perceiver = stack.enter_context(contextlib.closing(open_perceiver(settings.networks, service.live)))
                 service.health.backend = perceiver.backend

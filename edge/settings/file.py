@@ -13,6 +13,7 @@ from edge.errors import SettingsError
 from edge.settings.delivery import Broker, Budgets, HomeAssistant, Metrics, Snapshots
 from edge.settings.networks import Networks
 from edge.settings.optics import Optics
+from edge.settings.preview import Preview
 from edge.settings.section import Section
 from edge.settings.site import DEFAULT_RULES, Area, Line, Rule, Zone
 from edge.settings.video import Video
@@ -38,6 +39,7 @@ class Settings(Section, frozen=True):
     home_assistant: HomeAssistant = HomeAssistant()
     snapshots: Snapshots = Snapshots()
     metrics: Metrics = Metrics()
+    preview: Preview = Preview()
     zones: dict[str, Zone] = msgspec.field(default_factory=dict)
     lines: dict[str, Line] = msgspec.field(default_factory=dict)
     masks: dict[str, Area] = msgspec.field(default_factory=dict)

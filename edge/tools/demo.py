@@ -1,4 +1,4 @@
-"""`groupwatch demo`: the service, a broker on loopback and a subscriber, in one process."""
+"""`groupwatch demo`: the service with its live page, a broker on loopback and a subscriber, in one process."""
 
 import asyncio
 import logging
@@ -14,6 +14,7 @@ from edge.service.lifecycle import Job
 from edge.service.run import run_source
 from edge.settings.delivery import Broker
 from edge.settings.file import Settings
+from edge.settings.preview import Preview
 from edge.tools.fleet import watch
 
 LOOPBACK = "127.0.0.1"
@@ -24,6 +25,7 @@ PATIENCE_S = 30
 def show_demo(job: Job, video: str) -> None:
     port = start_broker()
     broker = Broker(url=f"mqtt://{LOOPBACK}:{port}")
+    preview = Preview(enabled=True, port=_free_port(Preview().port))
     print(
         f"A broker is listening on {LOOPBACK}:{port}. To subscribe from another terminal, use either of\n"
         f"    groupwatch watch --broker {broker.url}\n"
@@ -37,7 +39,7 @@ def show_demo(job: Job, video: str) -> None:
     subscribed.wait(PATIENCE_S)
 
     def for_demo(settings: Settings) -> Settings:
-        return msgspec.structs.replace(settings, camera="demo", broker=broker, state_dir=None)
+        return msgspec.structs.replace(settings, camera="demo", broker=broker, preview=preview, state_dir=None)
 
     run_source(replace(job, settings=for_demo(job.settings), reread=lambda: for_demo(job.reread()), pace="live"), video)
 
@@ -47,7 +49,7 @@ def start_broker() -> int:
     import amqtt.broker
 
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it logs an error whenever a client leaves
-    port = _free_port()
+    port = _free_port(USUAL_PORT)
     config = {
         "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
         "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
@@ -62,9 +64,9 @@ def start_broker() -> int:
     return port
 
 
-def _free_port() -> int:
+def _free_port(wanted: int) -> int:
     try:
-        probe = socket.create_server((LOOPBACK, USUAL_PORT))
+        probe = socket.create_server((LOOPBACK, wanted))
     except OSError:
         probe = socket.create_server((LOOPBACK, 0))
     with probe:

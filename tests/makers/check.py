@@ -42,7 +42,9 @@ def assert_same_people(network, record):
     if "keypoints" in record:
         ours, theirs = found.keypoints[:count], record["keypoints"][same[:count].argmax(1)]
         np.testing.assert_allclose(ours[..., 2], theirs[..., 2], atol=0.01)
-        np.testing.assert_allclose(ours[..., 0].clip(0, 640), theirs[..., 0], atol=0.5)  # the padding is above and below
+        np.testing.assert_allclose(
+            ours[..., 0].clip(0, 640), theirs[..., 0], atol=0.5
+        )  # the padding is above and below
 
 
 @pytest.mark.parametrize("name", sorted({path.stem for path in FOLDER.glob("*.npz")} - {"rtmpose"}))

@@ -13,6 +13,7 @@ from edge.delivery.encoder import Moment
 from edge.delivery.output import Output
 from edge.delivery.payloads import json_schemas
 from edge.delivery.publisher import Outputs, Publisher
+from edge.preview.view import Audience
 from edge.records import Detections
 from edge.service.pipeline import Pipeline
 from edge.settings.file import Settings
@@ -31,7 +32,8 @@ def publish(tmp_path):
         """From (time, detections) to each topic's payloads."""
         settings, path = Settings(**SITE, **more), tmp_path / "out"
         publisher = Publisher(settings, Outputs(Output(path)), None, live=False)
-        pipeline = Pipeline(settings, Core(settings.optics, load_weights(None)), publisher, Moment(None, 0, 0, 0))
+        core = Core(settings.optics, load_weights(None))
+        pipeline = Pipeline(settings, core, publisher, Audience(), Moment(None, 0, 0, 0))
         for number, (time, detections) in enumerate(frames, 1):
             pipeline.step(moment := Moment(number, time, time, 0), detections, None)
         pipeline.stop(moment)
