@@ -1,16 +1,18 @@
 """Pixels to metres: feeds the tracker's boxes to the plane learner, and keeps what it learnt between runs."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 
 from calibration_free.fit import SLENDERNESS, STRIDE
 from calibration_free.learner import PlaneLearner
+from edge.kernel import kernel
 from edge.records import Flags, Floats, Ints, Size
 from edge.settings.optics import Optics
 
 EDGE_SHARE = 0.01  # a box that ends this near the picture's edge may have been cut by it
+Person = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]
 Box = tuple[float, float, float, float]
 
 
@@ -26,7 +28,7 @@ class Stored(msgspec.Struct, frozen=True):
     """The strides rather than the plane, so that a later release or a new setting can fit them anew."""
 
     version: Literal[1]
-    strides: list[tuple[int, float, tuple[Box, Box]]]  # person, seconds, boxes
+    strides: list[tuple[Person, float, tuple[Box, Box]]]  # person, seconds, boxes
 
 
 class Ground:
@@ -36,7 +38,7 @@ class Ground:
         self._learner = PlaneLearner(optics.field_of_view, optics.mounting_height)
 
     def locate(self, boxes: Floats, size: Size) -> Floats:
-        return self._learner.plane.locate(_centred(_completed(boxes, size), size))
+        return self._learner.plane.locate(_centred(boxes.reshape(-1, 4), *size).reshape(boxes.shape))
 
     def steepness(self, boxes: Floats, size: Size) -> Floats:
         """Pixels up the picture for a step ahead, over pixels across it for a step aside."""
@@ -49,7 +51,7 @@ class Ground:
         whole = _clear_of_edges(boxes, size).all(axis=1)
         strides = np.empty(whole.sum(), STRIDE)
         strides["person"], strides["time"], strides["seconds"] = ids[whole], time, seconds
-        strides["boxes"] = _centred(boxes[whole], size)
+        strides["boxes"] = _centred(boxes[whole].reshape(-1, 4), *size).reshape(-1, 2, 4)
         self._learner.learn(strides, sway / size[0])
 
     def status(self) -> GroundStatus:
@@ -73,19 +75,19 @@ class Ground:
         self._learner.resume(strides)
 
 
-def _centred(boxes: Floats, size: Size) -> Floats:
-    return np.asarray((boxes - (size[0] / 2, size[1] / 2, 0, 0)) / size[0])
-
-
 def _clear_of_edges(boxes: Floats, size: Size) -> Flags:
     room = np.array(size) * (0.5 - EDGE_SHARE) - np.abs(boxes[..., :2] - np.array(size) / 2)
     return np.asarray((room > boxes[..., 2:] / 2).all(axis=-1))
 
 
-def _completed(boxes: Floats, size: Size) -> Floats:
-    """Gives back the legs that the picture's bottom edge has cut off, judging by the width."""
-    gap = np.abs(boxes[..., 1] + boxes[..., 3] / 2 - size[1]) / (2 * EDGE_SHARE * size[1])
-    if not np.any(gap < 1):
-        return boxes
-    missing = np.maximum(boxes[..., 2] / (1.2 * SLENDERNESS) - boxes[..., 3], 0) * np.clip(2 - 2 * gap, 0, 1)
-    return boxes + missing[..., None] * (0, 0.5, 0, 1)
+@kernel
+def _centred(boxes: Floats, width: int, height: int) -> Floats:
+    """Boxes as the plane takes them, with the legs that the bottom edge has cut off guessed from the width."""
+    centred = np.empty((len(boxes), 4))
+    for row in range(len(boxes)):
+        x, y, w, h = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
+        cut = min(2 - abs(y + h / 2 - height) / (EDGE_SHARE * height), 1.0)
+        missing = cut * max(w / (1.2 * SLENDERNESS) - h, 0.0) if cut > 0 else 0.0
+        centred[row, 0], centred[row, 1] = (x - width / 2) / width, (y + (missing - height) / 2) / width
+        centred[row, 2], centred[row, 3] = w / width, (h + missing) / width
+    return centred

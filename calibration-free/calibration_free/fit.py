@@ -42,6 +42,7 @@ class Belief:
 
     mean: Floats
     spread: Floats
+    cost: float = math.inf  # of the strides that it was fitted to
 
     def plane(self, pitch_spread: float) -> Plane:
         return _plane(self.mean, pitch_spread)
@@ -57,9 +58,9 @@ def prior_belief(field_of_view: float | None, mounting_height: float | None) -> 
     )
 
 
-def height_errors(plane: Plane, boxes: Floats) -> Floats:
-    """The logarithm of how much taller each box is than an adult's at its place."""
-    return np.log(boxes[..., 3] / plane.expected_height(boxes))
+def overhead_belief(prior: Belief) -> Belief:
+    """A start for a camera on the ceiling, to which no path of small steps leads from the prior."""
+    return Belief(np.array([1.45, max(prior.mean[1], math.log(4)), *prior.mean[2:]]), prior.spread)
 
 
 def refine(belief: Belief, prior: Belief, strides: Strides, pitch_spread: float, steps: int) -> Belief:
@@ -67,7 +68,7 @@ def refine(belief: Belief, prior: Belief, strides: Strides, pitch_spread: float,
     _, person, count = np.unique(strides["person"], return_inverse=True, return_counts=True)
     share = np.minimum(1, STRIDES_PER_PERSON / count[person])
     boxes, seconds = np.ascontiguousarray(strides["boxes"]), strides["seconds"]
-    mean, spread = belief.mean, belief.spread
+    mean, spread, cost = belief.mean, belief.spread, belief.cost
     pace_share = _pace_share(belief, prior, strides, pitch_spread)
     for _ in range(steps):
         errors = _errors(mean, boxes, seconds, pitch_spread)
@@ -75,12 +76,13 @@ def refine(belief: Belief, prior: Belief, strides: Strides, pitch_spread: float,
         slopes = ((slopes - errors) / NUDGE).reshape(4, -1)
         weights = share / (1 + (errors / 2) ** 2)
         weights[3] *= pace_share
+        cost = float(4 * np.sum(share * np.log1p((errors[:3] / 2) ** 2)))
         weighted = slopes * weights.ravel()
         covariance = np.linalg.inv(weighted @ slopes.T + np.diag(prior.spread**-2))
         step = covariance @ (weighted @ errors.ravel() + (mean - prior.mean) / prior.spread**2)
         mean = np.clip(mean - step / max(1, np.abs(step).max() / LARGEST_STEP), LOWEST, HIGHEST)
         spread = np.sqrt(covariance.diagonal())
-    return Belief(mean, spread)
+    return Belief(mean, spread, cost)
 
 
 def _pace_share(belief: Belief, prior: Belief, strides: Strides, pitch_spread: float) -> Floats:
@@ -96,14 +98,15 @@ def _pace_share(belief: Belief, prior: Belief, strides: Strides, pitch_spread: f
 
 
 def _plane(mean: Floats, pitch_spread: float) -> Plane:
-    return Plane(float(mean[0]), math.exp(mean[1]), math.exp(mean[2]), pitch_spread)
+    return Plane(float(mean[0]), math.exp(mean[1]), math.exp(mean[2]), float(pitch_spread))
 
 
 def _errors(mean: Floats, boxes: Floats, seconds: Floats, pitch_spread: float) -> Floats:
     """Each stride's stature, growth, shape and pace against what this camera predicts, in standard deviations."""
     plane = _plane(mean, pitch_spread)
-    before, after = height_errors(plane, boxes).T
-    shape = boxes[:, 0, 2] / boxes[:, 0, 3] * plane.foreshortening(boxes[:, 0])
+    heights, shares = plane.expect(boxes)
+    before, after = np.log(boxes[..., 3] / heights).T
+    shape = boxes[:, 0, 2] / boxes[:, 0, 3] * shares[:, 0]
     path = plane.locate(boxes)
     pace = np.hypot(*(path[:, 1] - path[:, 0]).T) / seconds
     return np.array(

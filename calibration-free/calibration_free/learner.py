@@ -1,32 +1,36 @@
 """Keeps the ground plane up to date as people pass, and starts again when the camera is bumped."""
 
+from collections import deque
+
 import numpy as np
 
-from calibration_free.fit import STRIDE, Strides, height_errors, prior_belief, refine
-from calibration_free.plane import STATURE_M
+from calibration_free.fit import STRIDE, Strides, overhead_belief, prior_belief, refine
+from calibration_free.plane import STATURE_M, Floats, Plane
 
 STRIDES_KEPT = 600
 STRIDES_KEPT_PER_PERSON = 12
 MOVING_MEMORY_S = 10.0
 MOVING_SWAY = 0.01  # picture widths
-WITNESSES = 8  # people who must agree that the camera has been bumped
-BUMP_ERROR = 0.15
+WITNESSES = 12  # people in a row who must agree that the camera has been bumped
+BUMP_ERROR = 0.04
 SETTLED_PITCH_SPREAD = 0.03
 SETTLED_PEOPLE = 10
 LEAST_PITCH_SPREAD = 0.002
+SQUAT = 0.7  # width over height, past which the camera may be looking down
 
 
 class PlaneLearner:
     def __init__(self, field_of_view: float | None = None, mounting_height: float | None = None) -> None:
         self._prior = prior_belief(field_of_view, mounting_height)
         self._belief = self._prior
+        self._earlier_planes: deque[Plane] = deque(maxlen=WITNESSES)  # as each of the last people first came
         self.strides: Strides = np.empty(0, STRIDE)
         self.plane = self._belief.plane(self._belief.spread[0])
         self.settled = 0.0  # from 0, a guess, to 1
         self.bumps = 0
 
     def learn(self, strides: Strides, sway: float = 0.0) -> None:
-        """Take in new strides. `sway` is how far the view has lately wandered up and down, in picture widths."""
+        """Takes in new strides. `sway` is how far the view has lately wandered up and down, in picture widths."""
         known = (strides["person"][:, None] == self.strides["person"]).sum(axis=1)
         moving = sway > MOVING_SWAY
         strides = strides[(known < STRIDES_KEPT_PER_PERSON) | moving]
@@ -35,39 +39,54 @@ class PlaneLearner:
         self.strides = np.concatenate([self.strides, strides])[-STRIDES_KEPT:]
         if moving:
             self.strides = self.strides[self.strides["time"] > strides["time"].max() - MOVING_MEMORY_S]
-        elif self.settled == 1:
+        if self.settled < 1:
+            self._earlier_planes.clear()
+        else:
+            self._earlier_planes.extend([self.plane] * int(np.sum(known == 0)))
             self._notice_bump()
         self._refit(sway, steps=1 if self.settled == 1 else 3)
 
     def resume(self, strides: Strides) -> None:
-        """Go on from the strides of an earlier run, whose people and times mean nothing now."""
+        """Goes on from the strides of an earlier run, whose people and times mean nothing now."""
         self.strides = strides[-STRIDES_KEPT:].copy()
         self.strides["person"] = -1 - np.unique(self.strides["person"], return_inverse=True)[1]
         self.strides["time"] = -MOVING_MEMORY_S
         if len(strides):
-            self._refit(0.0, steps=30)
+            for _ in range(5):
+                self._refit(0.0, steps=5)
 
     def _refit(self, sway: float, steps: int) -> None:
-        self._belief = refine(self._belief, self._prior, self.strides, self.plane.pitch_spread, steps)
+        boxes, spread = self.strides["boxes"], self.plane.pitch_spread
+        fits = [refine(self._belief, self._prior, self.strides, spread, steps)]
+        if self.settled < 1 and np.median(boxes[..., 2] / boxes[..., 3]) > SQUAT:
+            fits.append(refine(overhead_belief(self._prior), self._prior, self.strides, spread, 10))
+        self._belief = min(fits, key=lambda belief: belief.cost)
         people = len(np.unique(self.strides["person"]))
-        horizon_spread = self._horizon_spread(people)
-        self.plane = self._belief.plane(float(np.hypot(horizon_spread, sway / self.plane.focal)))
+        self.plane = self._belief.plane(float(np.hypot(self._horizon_spread(people), sway / self.plane.focal)))
         self.settled = min(1.0, people / SETTLED_PEOPLE, SETTLED_PITCH_SPREAD / self.plane.pitch_spread)
 
     def _horizon_spread(self, people: int) -> float:
-        """The error in pitch that would explain how badly the boxes fit, and how few they are."""
+        """The error in pitch that would explain how people's heights waver, and allow for how few they are."""
         plane, boxes = self._belief.plane(0.0), self.strides["boxes"]
-        errors = height_errors(plane, boxes)
+        errors = _height_errors(plane, boxes)
         unsteady = np.median(np.abs(errors[:, 1] - errors[:, 0])) + 0.2 / people
-        down = np.median(boxes[..., 3]) / plane.focal * plane.height / STATURE_M
-        return max(LEAST_PITCH_SPREAD, float(unsteady * min(down, 0.3)))
+        below_horizon = np.median(boxes[..., 3]) / plane.focal * plane.height / STATURE_M
+        return max(LEAST_PITCH_SPREAD, float(unsteady * min(below_horizon, 0.3)))
 
     def _notice_bump(self) -> None:
-        """A tilt makes everyone look too tall or too short for their place. Children alone make only some."""
+        """A tilt makes everyone too tall or too short for their place. The plane that judges has not met them yet."""
+        if len(self._earlier_planes) < WITNESSES:
+            return
         newest_first = self.strides[::-1]
         latest = np.sort(np.unique(newest_first["person"], return_index=True)[1])[:WITNESSES]
-        errors = height_errors(self.plane, newest_first["boxes"][latest, 1])
+        errors = _height_errors(self._earlier_planes[0], newest_first["boxes"][latest, 1])
         if np.all(errors > BUMP_ERROR) or np.all(errors < -BUMP_ERROR):
             self.strides = newest_first[latest[::-1]]
             self.settled = 0.0
+            self._earlier_planes.clear()
             self.bumps += 1
+
+
+def _height_errors(plane: Plane, boxes: Floats) -> Floats:
+    """The logarithm of how much taller each box is than an adult's at its place."""
+    return np.log(boxes[..., 3] / plane.expect(boxes)[0])

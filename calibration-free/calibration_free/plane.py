@@ -5,9 +5,10 @@ hold for every resolution of one view.
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -23,8 +24,7 @@ def focal_of(field_of_view: float) -> float:
     return 0.5 / math.tan(math.radians(field_of_view) / 2)
 
 
-@dataclass(frozen=True, slots=True)
-class Plane:
+class Plane(NamedTuple):
     pitch: float  # radians below the horizontal
     height: float  # metres
     focal: float  # picture widths
@@ -40,38 +40,52 @@ class Plane:
         The feet tell the depth well for a high and steady camera, the box's height for a low or shaking one. Each
         counts by its precision.
         """
-        sin = math.sin(self.pitch)
-        down, ahead = self._ray_to_feet(boxes)
-        tall = boxes[..., 3] / self.focal
-        by_height = 1 / (STATURE_M * sin + self._extent(ahead) / tall)
-        feet_variance = (self.pitch_spread**2 + (FOOT_SPREAD * tall) ** 2) / self.height**2
+        position: Floats = _locate(np.ascontiguousarray(boxes).reshape(-1, 4), *self)
+        return position.reshape(*boxes.shape[:-1], 2)
+
+    def expect(self, boxes: Floats) -> tuple[Floats, Floats]:
+        """How tall each box would be if it held an adult, and the share of them that is seen: 0.3 from above."""
+        heights, shares = _expect(np.ascontiguousarray(boxes).reshape(-1, 4), self.pitch, self.height, self.focal)
+        return heights.reshape(boxes.shape[:-1]), shares.reshape(boxes.shape[:-1])
+
+
+@njit(cache=True, error_model="numpy")
+def _locate(boxes: Floats, pitch: float, height: float, focal: float, pitch_spread: float) -> Floats:
+    sin, cos, position = math.sin(pitch), math.cos(pitch), np.empty((len(boxes), 2))
+    for row in range(len(boxes)):
+        tall = boxes[row, 3] / focal
+        down, ahead = _ray_to_feet(boxes[row, 1] / focal, tall, sin, cos)
+        by_height = 1 / (STATURE_M * sin + _extent(ahead, sin) / tall)  # both are one over the depth
+        by_feet = down / height
         height_variance = (STATURE_SPREAD * by_height) ** 2
-        trust = height_variance / (height_variance + feet_variance)
-        depth = 1 / np.maximum(by_height + trust * (down / self.height - by_height), by_height / 3)
-        position = np.empty((*boxes.shape[:-1], 2))
-        position[..., 0] = boxes[..., 0] / self.focal * (depth - STATURE_M * sin / 2)
-        position[..., 1] = depth * ahead
-        return position
+        feet_variance = (pitch_spread**2 + (FOOT_SPREAD * tall) ** 2) / height**2
+        nearness = by_height + (by_feet - by_height) * height_variance / (height_variance + feet_variance)
+        depth = 1 / max(nearness, by_height / 3)
+        position[row, 0], position[row, 1] = boxes[row, 0] / focal * (depth - STATURE_M * sin / 2), depth * ahead
+    return position
 
-    def expected_height(self, boxes: Floats) -> Floats:
-        """How tall each box would be if it held an adult standing where its feet are."""
-        down, ahead = self._ray_to_feet(boxes)
+
+@njit(cache=True, error_model="numpy")
+def _expect(boxes: Floats, pitch: float, height: float, focal: float) -> tuple[Floats, Floats]:
+    sin, cos, heights, shares = math.sin(pitch), math.cos(pitch), np.empty(len(boxes)), np.empty(len(boxes))
+    for row in range(len(boxes)):
+        down, ahead = _ray_to_feet(boxes[row, 1] / focal, boxes[row, 3] / focal, sin, cos)
         # Feet above the horizon get a tiny height that still falls with the row, so that a fit can climb back.
-        down = 0.5 * (down + np.hypot(down, 0.01))
-        depth = np.maximum(self.height / down - STATURE_M * math.sin(self.pitch), NEAREST_M)
-        return self.focal * self._extent(ahead) / depth
+        down = (down + math.sqrt(down**2 + 1e-4)) / 2
+        extent = _extent(ahead, sin)
+        heights[row], shares[row] = focal * extent / max(height / down - STATURE_M * sin, NEAREST_M), extent / STATURE_M
+    return heights, shares
 
-    def foreshortening(self, boxes: Floats) -> Floats:
-        """How much of a standing person's height the camera sees: 1 from the side, about 0.3 from straight above."""
-        return self._extent(self._ray_to_feet(boxes)[1]) / STATURE_M
 
-    def _extent(self, ahead: Floats) -> Floats:
-        return np.hypot(STATURE_M * ahead, GIRTH_M * math.sin(self.pitch))
+@njit(cache=True, error_model="numpy")
+def _ray_to_feet(middle: float, tall: float, sin: float, cos: float) -> tuple[float, float]:
+    """Metres down and ahead per metre of depth. From above, the feet move from a box's bottom to its middle."""
+    ahead = cos - middle * sin
+    feet = middle + tall / 2 * STATURE_M * ahead / _extent(ahead, sin)
+    return sin + feet * cos, cos - feet * sin
 
-    def _ray_to_feet(self, boxes: Floats) -> tuple[Floats, Floats]:
-        """Metres down and ahead per metre of depth. From above, the feet move from a box's bottom to its middle."""
-        sin, cos = math.sin(self.pitch), math.cos(self.pitch)
-        middle = boxes[..., 1] / self.focal
-        ahead = cos - middle * sin
-        row = middle + boxes[..., 3] * (0.5 * STATURE_M / self.focal) * ahead / self._extent(ahead)
-        return sin + row * cos, cos - row * sin
+
+@njit(cache=True, error_model="numpy")
+def _extent(ahead: float, sin: float) -> float:
+    """The metres of a person that show up and down the picture."""
+    return math.sqrt((STATURE_M * ahead) ** 2 + (GIRTH_M * sin) ** 2)
