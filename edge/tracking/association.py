@@ -43,10 +43,9 @@ STALE = 1.5  # a track that has been gone a while is better left to linking, whi
 UNCONFIRMED = 3.5
 
 
-def assign(tracks: Tracks, seen: Sightings, variance: Floats, shake: Floats, time: float) -> Ints:
-    """Each track's detection, or -1. `shake` is a variance in x and y that all tracks share: the camera's."""
-    odds = _log_odds(tracks, seen, variance, shake, time)
-    return _matches(odds, *linear_sum_assignment(odds, maximize=True))
+def best_match(odds: Floats) -> Ints:
+    """Each track's detection, or -1."""
+    return _matches(odds, *linear_sum_assignment(np.maximum(odds, 0), maximize=True))
 
 
 @kernel
@@ -59,15 +58,16 @@ def _matches(odds: Floats, rows: Ints, columns: Ints) -> Ints:
 
 
 @kernel
-def _log_odds(tracks: Tracks, seen: Sightings, variance: Floats, shake: Floats, time: float) -> Floats:
-    """Zero for pairs that are better left apart."""
+def log_odds(tracks: Tracks, seen: Sightings, variance: Floats, shake: Floats, time: float) -> Floats:
+    """For each track and detection. `shake` is a variance in x and y that all tracks share: the camera's."""
     boxes, scores, facing, appearance = seen.boxes, seen.scores, seen.facing, seen.appearance
-    odds = np.zeros((len(tracks), len(boxes)))
+    odds = np.full((len(tracks), len(boxes)), -np.inf)
     for row, track in enumerate(tracks):
         x, y, w, h = track["box"]
-        reach_x = w + min(GATE * math.sqrt(track["box_variance"][0] + shake[0]), WIDEST_GATE * h)
-        reach_y = h / 2 + min(GATE * math.sqrt(track["box_variance"][1] + shake[1]), WIDEST_GATE * h)
         unseen = time - track["seen"]
+        coasted = abs(x - track["last_box"][0])  # they may have stopped where they were last seen
+        reach_x = w + min(GATE * math.sqrt(track["box_variance"][0] + shake[0]) + coasted, WIDEST_GATE * h)
+        reach_y = h / 2 + min(GATE * math.sqrt(track["box_variance"][1] + shake[1]), WIDEST_GATE * h)
         standing = BASE - UNCONFIRMED * (track["id"] == 0)
         standing -= track["missed"] * (MISSED + STALE * min(max(unseen - STALE_S, 0.0), 1.0))
         for column in range(len(boxes)):
@@ -75,8 +75,7 @@ def _log_odds(tracks: Tracks, seen: Sightings, variance: Floats, shake: Floats, 
                 total = standing + _by_motion(track, boxes[column], variance[column], shake)
                 total += CONFIDENCE * (scores[column] - CONFIDENT) - STEADY_SCORE * abs(scores[column] - track["score"])
                 total += FACING * (facing[column, 0] * track["facing"][0] + facing[column, 1] * track["facing"][1])
-                total += likeness_odds(appearance[column], track["appearance"], APPEARANCE)
-                odds[row, column] = max(total + _by_company(track, boxes[column], facing[column], unseen), 0.0)
+                odds[row, column] = total + likeness_odds(appearance[column], track["appearance"], APPEARANCE)
     return odds
 
 
@@ -97,11 +96,14 @@ def _by_motion(track: Track, box: Floats, variance: Floats, shake: Floats) -> fl
 
 
 @kernel
-def _by_company(track: Track, box: Floats, facing: Floats, unseen: float) -> float:
-    """Whether the detection keeps the track's place among its companions, and looks where they look."""
-    if track["escort"] == 0:
-        return 0.0
-    strayed = (box[0] - track["escorted"][0]) ** 2 + ((box[1] - track["escorted"][1]) / FORMATION_FLAT) ** 2
-    kept = 2 * math.exp(-strayed / (box[3] * (FORMATION_SPREAD + FORMATION_DRIFT * unseen)) ** 2 / 2) - 1
-    view = facing[0] * track["focus"][0] + facing[1] * track["focus"][1]
-    return float(track["escort"] * (FORMATION * kept + SHARED_VIEW * view))
+def add_company(odds: Floats, tracks: Tracks, boxes: Floats, facing: Floats, time: float) -> None:
+    """Adds whether each detection keeps the track's place among its companions, and looks where they look."""
+    for row, track in enumerate(tracks):
+        spread = FORMATION_SPREAD + FORMATION_DRIFT * (time - track["seen"])
+        for column in range(len(boxes) if track["escort"] else 0):
+            if odds[row, column] > -FORMATION - SHARED_VIEW:
+                across, down = boxes[column, 0] - track["escorted"][0], boxes[column, 1] - track["escorted"][1]
+                strayed = (across**2 + (down / FORMATION_FLAT) ** 2) / (spread * boxes[column, 3]) ** 2
+                kept = 2 * math.exp(-strayed / 2) - 1
+                view = facing[column, 0] * track["focus"][0] + facing[column, 1] * track["focus"][1]
+                odds[row, column] += track["escort"] * (FORMATION * kept + SHARED_VIEW * view)

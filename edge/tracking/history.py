@@ -46,7 +46,7 @@ def _record(tracks: Tracks, times: Floats, newest: int) -> None:
 @kernel
 def _bridge(track: Track, times: Floats, newest: int) -> None:
     oldest, before, after, past = newest - HISTORY_SLOTS + 1, newest, newest, track["history"]
-    while before > oldest and times[before] > track["gap"][0] and times[before - 1] >= track["born"]:
+    while before > oldest and times[before] > track["gap"][0] and past[(before - 1) % HISTORY_SLOTS, 3] > 0:
         after = before if times[before] >= track["gap"][1] else after
         before -= 1
     for slot in range(before + 1, after):
@@ -69,7 +69,7 @@ def _sample(tracks: Tracks, rows: Ints, times: Floats, newest: int, ages: Floats
         nearest = later if share > 0.5 else earlier
         for place, row in enumerate(rows):
             past = tracks[row]["history"]
-            if times[earlier] >= tracks[row]["born"]:
+            if past[earlier, 3] > 0:
                 for axis in range(4):
                     boxes[place, sample, axis] = past[earlier, axis] + share * (past[later, axis] - past[earlier, axis])
                 facing[place, sample, 0], facing[place, sample, 1] = past[nearest, 4], past[nearest, 5]

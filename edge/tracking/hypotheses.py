@@ -16,6 +16,7 @@ from edge.tracking.table import Track, Tracks
 MOST_DOUBT_S = 0.85
 REACH = 0.7  # standard deviations between courses
 LEAST_REACH = 0.015  # box heights
+FOLLOW = 0.6  # of the way to its place among its companions
 BEND = 0.3  # log-odds against each bend
 COVER = 10.0  # log-odds for each share of the box that is behind somebody
 LEAST_COVER, ENOUGH_COVER = 0.45, 0.83
@@ -39,6 +40,8 @@ def _courses(tracks: Tracks) -> Candidates:
     for row in hidden:
         box, variance = tracks[row]["box"], tracks[row]["box_variance"]
         reach_x = math.hypot(REACH * math.sqrt(variance[0]), LEAST_REACH * box[3])
+        # When companions stop or turn, a course that goes with them is worth trying however unlikely it seemed.
+        reach_x = max(reach_x, FOLLOW * tracks[row]["escort"] * abs(tracks[row]["escorted"][0] - box[0]))
         reach_y = REACH * math.sqrt(variance[1])
         for aside in (-1, 0, 1):
             cover = LEAST_COVER

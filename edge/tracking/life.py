@@ -26,7 +26,7 @@ CLEAR_VIEW = 0.3  # the most cover under which appearance is learnt
 
 HIDDEN_COVER = 0.87  # the cover that fully explains a miss
 LONGEST_GAP_S = 5.0
-LONGEST_COVERED_S = 30.0  # someone who stays behind another is waited for longer
+LONGEST_COVERED_S = 60.0  # someone who stays behind another is waited for longer
 MOST_DOUBT_S = 4.0
 LEAST_INSIDE = 0.33
 

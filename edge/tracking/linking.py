@@ -13,6 +13,7 @@ from edge.tracking.table import HISTORY_SLOTS, Track, Tracks
 WINDOW_S = 1.5  # a track is young for this long
 PATIENCE_S = 0.38  # and its id is held back for this long while a link is likely but not sure
 PLACE_SPREAD, PLACE_DRIFT = 0.15, 0.08  # box heights, and more for each second of the gap
+PACE_DRIFT = 0.12  # of the way that the lost one is thought to have come
 STATURE_SPREAD, STATURE_DRIFT = 0.09, 0.02
 PACE_SPREAD = 0.23  # box heights a second
 EYE_LEVEL = 0.25  # the share of these that is left in y where the ground is seen edge on
@@ -57,7 +58,8 @@ def _candidates(tracks: Tracks, time: float) -> Candidates:
 @kernel
 def _merit(lost: Track, young: Track, gap: float) -> float:
     height = young["box"][3]
-    spread = math.hypot(PLACE_SPREAD, PLACE_DRIFT * gap * math.sqrt(lost["agility"][0]))
+    coasted = abs(lost["box"][0] - lost["last_box"][0]) / height
+    spread = math.hypot(PLACE_SPREAD, PLACE_DRIFT * gap * math.sqrt(lost["agility"][0]) + PACE_DRIFT * coasted)
     merit = BASE - math.log(spread / PLACE_SPREAD) - DOUBT * min(lost["doubt"], 2.0)
     merit -= misfit((math.log(height / lost["box"][3]) / (STATURE_SPREAD + STATURE_DRIFT * gap)) ** 2)
     for axis in range(2):

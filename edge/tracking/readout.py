@@ -9,7 +9,7 @@ from edge.kernel import kernel
 from edge.records import TRAIL_SAMPLES, TRAIL_STEP_S, Flags, Floats, Ints, People, Size, Trails
 from edge.tracking.formulas import inside
 from edge.tracking.history import History
-from edge.tracking.table import Tracks
+from edge.tracking.table import Track, Tracks
 
 LEAST_SCORE = 0.2
 # A hidden person is shown while all of these hold.
@@ -24,11 +24,9 @@ TRAIL_AGES = np.arange(TRAIL_SAMPLES, dtype=np.float64) * TRAIL_STEP_S
 
 
 def people(tracks: Tracks, ground: Ground, size: Size) -> People:
-    rows = _by_id(tracks, _shown(tracks, *size))
-    boxes = tracks["box"][rows]
-    facing, speed = _bearings(tracks, rows)
-    ids, occluded, lifeless = tracks["id"][rows], tracks["missed"][rows], tracks["lifeless"][rows]
-    return People(size, ids, _from_corner(boxes), occluded, facing, ground.locate(boxes, size), speed, lifeless)
+    ids, boxes, occluded, facing, speed, lifeless = _columns(tracks, _by_id(tracks, _shown(tracks, *size)))
+    position = ground.locate(boxes, size)
+    return People(size, ids, _to_corner(boxes), occluded, facing, position, speed, lifeless)
 
 
 def trails(tracks: Tracks, history: History, ground: Ground, size: Size, time: float) -> Trails:
@@ -41,7 +39,7 @@ def trails(tracks: Tracks, history: History, ground: Ground, size: Size, time: f
         unseen=np.where(tracks["missed"][rows], time - tracks["seen"][rows], 0.0),
         placed=_shown(tracks, *size)[rows],
         position=position,
-        boxes=_from_corner(boxes),
+        boxes=_to_corner(boxes.reshape(-1, 4)).reshape(boxes.shape),
         facing=_on_ground(facing, position),
     )
 
@@ -51,10 +49,13 @@ def _by_id(tracks: Tracks, chosen: Flags) -> Ints:
     return rows[tracks["id"][rows].argsort()]
 
 
-def _from_corner(boxes: Floats) -> Floats:
-    corners = boxes.copy()
-    corners[..., :2] -= boxes[..., 2:] / 2
-    return corners
+@kernel
+def _to_corner(boxes: Floats) -> Floats:
+    """In place."""
+    for row in range(len(boxes)):
+        boxes[row, 0] -= boxes[row, 2] / 2
+        boxes[row, 1] -= boxes[row, 3] / 2
+    return boxes
 
 
 @kernel
@@ -71,18 +72,28 @@ def _shown(tracks: Tracks, width: int, height: int) -> Flags:
 
 
 @kernel
-def _bearings(tracks: Tracks, rows: Ints) -> tuple[Floats, Floats]:
-    """Facing and speed. A walker whose pose is not known faces the way they walk."""
-    facing, speed = np.full(len(rows), np.nan), np.empty(len(rows))
+def _columns(tracks: Tracks, rows: Ints) -> tuple[Ints, Floats, Flags, Floats, Floats, Flags]:
+    ids, boxes, facing, speed = np.empty_like(rows), np.empty((len(rows), 4)), np.empty(len(rows)), np.empty(len(rows))
+    occluded, lifeless = np.empty(len(rows), np.bool_), np.empty(len(rows), np.bool_)
     for place, row in enumerate(rows):
-        seen, position, velocity = tracks[row]["facing"], tracks[row]["position"], tracks[row]["velocity"]
-        speed[place] = math.hypot(velocity[0], velocity[1])
-        if math.hypot(seen[0], seen[1]) > KNOWN_FACING:
-            facing[place] = math.degrees(math.atan2(seen[1], seen[0])) % 360
-        elif speed[place] > WALKING:
-            heading, sight_line = math.atan2(velocity[1], velocity[0]), math.atan2(position[1], position[0])
-            facing[place] = (math.degrees(heading - sight_line) + 90) % 360
-    return facing, speed
+        track = tracks[row]
+        ids[place], occluded[place], lifeless[place] = track["id"], track["missed"], track["lifeless"]
+        boxes[place, 0], boxes[place, 1], boxes[place, 2], boxes[place, 3] = track["box"]
+        speed[place] = math.hypot(track["velocity"][0], track["velocity"][1])
+        facing[place] = _facing(track, speed[place])
+    return ids, boxes, occluded, facing, speed, lifeless
+
+
+@kernel
+def _facing(track: Track, speed: float) -> float:
+    """A walker whose pose is not known faces the way they walk."""
+    right, away = track["facing"]
+    if right**2 + away**2 > KNOWN_FACING**2:
+        return math.degrees(math.atan2(away, right)) % 360
+    if speed < WALKING:
+        return math.nan
+    heading = math.atan2(track["velocity"][1], track["velocity"][0])
+    return (math.degrees(heading - math.atan2(track["position"][1], track["position"][0])) + 90) % 360
 
 
 @kernel

@@ -11,6 +11,7 @@ from edge.tracking.table import Tracks
 SHAKE_MEMORY_S = 1.5
 PAN_S = 2.0  # a pan is expected to go on for about this long
 PAN_GAIN = 0.25  # the share of a shift that is put down to a change of pan
+STILL = 0.25  # square pixels
 SWAY_S = 3.0
 OUTLIER = 2.0  # standard deviations
 
@@ -34,8 +35,10 @@ class Stabiliser:
     def coast(self, tracks: Tracks, seconds: float) -> None:
         self._note_tilt(_coast(tracks, self._pan, seconds), seconds)
 
-    def follow_boxes(self, tracks: Tracks, match: Ints, boxes: Floats, variance: Floats, seconds: float) -> None:
+    def follow_boxes(self, tracks: Tracks, match: Ints, boxes: Floats, variance: Floats, seconds: float) -> bool:
+        """Returns whether the camera shakes enough to change a match."""
         self._tilt += _follow(tracks, match, boxes, variance, self.shake, self._pan, seconds)
+        return bool(self.shake[0] + self.shake[1] > STILL)
 
     def _note_tilt(self, pixels: float, seconds: float) -> None:
         kept = math.exp(-seconds / SWAY_S)

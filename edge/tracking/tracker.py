@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.ground import Ground
+from edge.kernel import kernel
 from edge.records import TRAIL_STEP_S, Detections, Floats, Ints, People, Size, Trails
 from edge.settings.optics import Optics
 from edge.tracking import company, life, motion, readout
-from edge.tracking.association import assign
+from edge.tracking.association import add_company, best_match, log_odds
 from edge.tracking.history import History
 from edge.tracking.hypotheses import steer
 from edge.tracking.linking import link
@@ -89,13 +90,14 @@ class Tracker:
             stabiliser.coast(tracks, seconds)
         elif self._cues.stabilisation and camera_motion is not None:
             stabiliser.follow_picture(tracks, camera_motion, seconds)
-        tracks["escort"] = 0
-        match = assign(tracks, seen, variance, stabiliser.shake, self._time)
-        if from_boxes:
-            stabiliser.follow_boxes(tracks, match, seen.boxes, variance, seconds)
+        odds = log_odds(tracks, seen, variance, stabiliser.shake, self._time)
+        match = best_match(odds)
+        if from_boxes and stabiliser.follow_boxes(tracks, match, seen.boxes, variance, seconds):
+            odds = log_odds(tracks, seen, variance, NO_SHAKE, self._time)
+        company.escort(tracks, match, seen.boxes)
         if self._cues.company:
-            company.escort(tracks, match, seen.boxes)
-        return assign(tracks, seen, variance, NO_SHAKE, self._time)
+            add_company(odds, tracks, seen.boxes, seen.facing, self._time)
+        return best_match(odds)
 
     def _welcome(self, seen: Sightings, variance: Floats, match: Ints) -> Ints:
         """Begins a track for each strong detection that has none, and returns the longer match."""
@@ -143,9 +145,19 @@ class Tracker:
         tracks["steepness"] = self.ground.steepness(tracks["box"], self._size)
 
 
-def _slopes(path: Floats) -> Floats:
+@kernel
+def _slopes(paths: Floats) -> Floats:
     """The velocity of the line through each path (N, VELOCITY_AGES, 2), over the part that is known."""
-    known = np.isfinite(path[..., :1])
-    ages = VELOCITY_AGES[:, None] * known
-    ages = (ages - ages.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)) * known
-    return np.asarray(-(ages * np.where(known, path, 0)).sum(axis=1) / ((ages**2).sum(axis=1) + 1e-3))
+    slopes = np.zeros((len(paths), 2))
+    for row in range(len(paths)):
+        known = 1
+        while known < len(VELOCITY_AGES) and math.isfinite(paths[row, known, 0]):
+            known += 1
+        middle = VELOCITY_AGES[known - 1] / 2
+        for axis in range(2):
+            moment, square = 0.0, 1e-3
+            for sample in range(known):
+                moment += (middle - VELOCITY_AGES[sample]) * paths[row, sample, axis]
+                square += (middle - VELOCITY_AGES[sample]) ** 2
+            slopes[row, axis] = moment / square
+    return slopes

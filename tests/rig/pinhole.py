@@ -16,7 +16,7 @@ class Camera:
     size: tuple = (1280, 720)
 
     def boxes(self, places, statures=1.7):
-        """Each person's box, from their corner, around a post that is half a metre thick where it is seen from above."""
+        """Each person is a post, half a metre thick where it is seen from above."""
         places = np.reshape(places, (-1, 2)).astype(float)
         focal = self.size[0] / 2 / math.tan(math.radians(self.field_of_view / 2))
         sin, cos = math.sin(math.radians(self.pitch)), math.cos(math.radians(self.pitch))
