@@ -1,4 +1,4 @@
-"""Which detection is which track: one assignment over the log-odds that each pair is the same person.
+"""The log-odds that a track and a detection are the same person.
 
 A weak detection is not matched in a second round. It pays for its score, so it gets a track only where it fits well.
 """
@@ -6,10 +6,9 @@ A weak detection is not matched in a second round. It pays for its score, so it 
 import math
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from edge.kernel import kernel
-from edge.records import Floats, Ints
+from edge.records import Floats
 from edge.tracking.formulas import likeness_odds, misfit, overlap
 from edge.tracking.sightings import Sightings
 from edge.tracking.table import Track, Tracks
@@ -41,20 +40,6 @@ SHARED_VIEW = 0.3
 MISSED = 0.3
 STALE = 1.5  # a track that has been gone a while is better left to linking, which sees the newcomer move
 UNCONFIRMED = 3.5
-
-
-def best_match(odds: Floats) -> Ints:
-    """Each track's detection, or -1."""
-    return _matches(odds, *linear_sum_assignment(np.maximum(odds, 0), maximize=True))
-
-
-@kernel
-def _matches(odds: Floats, rows: Ints, columns: Ints) -> Ints:
-    match = np.full(len(odds), -1)
-    for pair, row in enumerate(rows):
-        if odds[row, columns[pair]] > 0:
-            match[row] = columns[pair]
-    return match
 
 
 @kernel

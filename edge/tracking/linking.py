@@ -12,6 +12,7 @@ from edge.tracking.table import HISTORY_SLOTS, Track, Tracks
 
 WINDOW_S = 1.5  # a track is young for this long
 PATIENCE_S = 0.38  # and its id is held back for this long while a link is likely but not sure
+WIDEST_GATE = 4.0  # box heights
 PLACE_SPREAD, PLACE_DRIFT = 0.15, 0.08  # box heights, and more for each second of the gap
 PACE_DRIFT = 0.12  # of the way that the lost one is thought to have come
 STATURE_SPREAD, STATURE_DRIFT = 0.09, 0.02
@@ -42,8 +43,13 @@ def _candidates(tracks: Tracks, time: float) -> Candidates:
     young = [row for row, track in enumerate(tracks) if time - track["born"] < WINDOW_S and not track["missed"]]
     owners, claims, merits = [0][:0], [0][:0], [0.0][:0]
     for row, lost in enumerate(tracks):
+        if not (lost["id"] and lost["missed"]):
+            continue
+        x, y, _, height = lost["box"]
         for claim in young:
-            if lost["id"] and lost["missed"] and lost["seen"] < tracks[claim]["born"]:
+            box = tracks[claim]["box"]
+            near = abs(box[0] - x) < WIDEST_GATE * height and abs(box[1] - y) < WIDEST_GATE * height / 2
+            if near and lost["seen"] < tracks[claim]["born"]:
                 merit = _merit(lost, tracks[claim], time - lost["seen"])
                 if merit > HOPELESS:
                     owners.append(row)
@@ -59,7 +65,8 @@ def _candidates(tracks: Tracks, time: float) -> Candidates:
 def _merit(lost: Track, young: Track, gap: float) -> float:
     height = young["box"][3]
     coasted = abs(lost["box"][0] - lost["last_box"][0]) / height
-    spread = math.hypot(PLACE_SPREAD, PLACE_DRIFT * gap * math.sqrt(lost["agility"][0]) + PACE_DRIFT * coasted)
+    spread = math.hypot(WIDEST_GATE = 4.0  # box heights
+PLACE_SPREAD, PLACE_DRIFT * gap * math.sqrt(lost["agility"][0]) + PACE_DRIFT * coasted)
     merit = BASE - math.log(spread / PLACE_SPREAD) - DOUBT * min(lost["doubt"], 2.0)
     merit -= misfit((math.log(height / lost["box"][3]) / (STATURE_SPREAD + STATURE_DRIFT * gap)) ** 2)
     for axis in range(2):

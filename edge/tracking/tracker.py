@@ -10,7 +10,8 @@ from edge.kernel import kernel
 from edge.records import TRAIL_STEP_S, Detections, Floats, Ints, People, Size, Trails
 from edge.settings.optics import Optics
 from edge.tracking import company, life, motion, readout
-from edge.tracking.association import add_company, best_match, log_odds
+from edge.tracking.assignment import best_match
+from edge.tracking.association import add_company, log_odds
 from edge.tracking.history import History
 from edge.tracking.hypotheses import steer
 from edge.tracking.linking import link
