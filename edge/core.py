@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from edge.activity.recogniser import Recogniser
+from edge.activity.recogniser import NOBODY, Recogniser
 from edge.activity.weights import Weights
-from edge.records import Detections, People, Scene, Understanding
+from edge.records import Detections, People, Understanding
 from edge.settings.optics import Optics
 from edge.tracking.tracker import Tracker
-
-NOBODY = Understanding({}, (), (), Scene(None, None, ()))
 
 
 class Core:

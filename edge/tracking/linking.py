@@ -65,8 +65,7 @@ def _candidates(tracks: Tracks, time: float) -> Candidates:
 def _merit(lost: Track, young: Track, gap: float) -> float:
     height = young["box"][3]
     coasted = abs(lost["box"][0] - lost["last_box"][0]) / height
-    spread = math.hypot(WIDEST_GATE = 4.0  # box heights
-PLACE_SPREAD, PLACE_DRIFT * gap * math.sqrt(lost["agility"][0]) + PACE_DRIFT * coasted)
+    spread = math.hypot(PLACE_SPREAD, PLACE_DRIFT * gap * math.sqrt(lost["agility"][0]) + PACE_DRIFT * coasted)
     merit = BASE - math.log(spread / PLACE_SPREAD) - DOUBT * min(lost["doubt"], 2.0)
     merit -= misfit((math.log(height / lost["box"][3]) / (STATURE_SPREAD + STATURE_DRIFT * gap)) ** 2)
     for axis in range(2):
