@@ -12,9 +12,11 @@ from statistics import fmean
 from edge.events.records import Event, EventType, Interruption, Sighting
 
 # Each second of a sighting adds its confidence less DOUBT to the evidence; each second without one takes FADE away.
-DOUBT = 0.4
+DOUBT = 0.3
 FADE = 0.5
 ENOUGH = 0.6
+# Some are over in a few seconds. Dancing lasts, and people who shuffle about look like it for a moment.
+ENOUGH_FOR = {"gathering": 0.4, "dismissal": 0.4, "dancing": 1.5}
 AGAINST_SCENE = 0.2  # evidence counts this much while the scene as a whole does something else
 LONGEST_STEP_S = 1.0  # a gap between frames is no evidence
 
@@ -59,6 +61,7 @@ class ActivityWatch:
         busy = {person: sighting.confidence for sighting in sightings for person in sighting.members}
         events, kept = [], []
         for episode in self._episodes:
+            enough = ENOUGH_FOR.get(episode.latest.activity, ENOUGH)
             if episode in shares:
                 episode.see(time, _joined(shares[episode]))
                 weight = 1 if scene == episode.latest.activity else AGAINST_SCENE
@@ -66,9 +69,9 @@ class ActivityWatch:
             else:
                 otherwise = fmean(busy.get(person, 0) for person in episode.latest.members)
                 episode.silence += elapsed * (1 + CONTRADICTION * otherwise**2)
-                episode.evidence = max(min(episode.evidence, ENOUGH) - elapsed * FADE, 0)
+                episode.evidence = max(min(episode.evidence, enough) - elapsed * FADE, 0)
 
-            if episode.number is None and episode.evidence >= ENOUGH and time >= episode.not_before:
+            if episode.number is None and episode.evidence >= enough and time >= episode.not_before:
                 episode.number = next(self._numbers)
                 events.append(_event("activity.started", episode))
             elif episode.number is not None and max(episode.silence, time - episode.seen) > ENDED_S:
