@@ -1,5 +1,6 @@
 """Decodes in a thread of its own. Cameras keep only their newest frame; files wait for the reader."""
 
+import logging
 import queue
 import threading
 import time
@@ -15,6 +16,8 @@ from edge.records import Frame, Picture
 
 READ_AHEAD = 3
 RETRY_S = (0.25, 2.0)  # the first and the longest pause
+
+log = logging.getLogger(__name__)
 
 
 class Source(ABC):
@@ -110,12 +113,18 @@ class Camera(Source):
             try:
                 with closing(self._connect()) as pictures:
                     for picture in pictures:
-                        self._heard, self._cause = time.monotonic(), None
+                        self._heard = time.monotonic()
+                        self._note(None)
                         number, pause = number + 1, RETRY_S[0]
                         yield Frame(number, self._heard - start, self._heard, picture)
-                self._cause = "the stream ended"
+                self._note("the stream ended")
             except CameraError as error:
-                self._cause = self._address.scrub(str(error))
+                self._note(self._address.scrub(str(error)))
             self._wake_reader()  # on Python 3.10 its time-out follows the wall clock, which may have stepped back
             time.sleep(pause)
             pause = min(2 * pause, RETRY_S[1])
+
+    def _note(self, cause: str | None) -> None:
+        if cause != self._cause and not self._closed:
+            log.log(logging.WARNING if cause else logging.INFO, "%s: %s", self._address.name, cause or "pictures come")
+        self._cause = cause

@@ -71,7 +71,7 @@ class Recording:
             yield
         except av.FFmpegError as error:
             damaged = isinstance(error, av.InvalidDataError | av.EOFError)
-            raise self._error("it is damaged, or not a video" if damaged else _cause(error)) from None
+            raise self._error("it is damaged, or not a video" if damaged else str(error.strerror)) from None
 
     def _error(self, cause: str) -> GroupwatchError:
         return GroupwatchError(f"cannot read the video {self._name}: {cause}")
@@ -86,13 +86,14 @@ def pictures(address: Address, settings: Video) -> Generator[Picture, None, None
             if stream.height > 1080:  # more threads keep up, but each adds a frame of delay
                 stream.thread_type = "AUTO"
             size = None if address.kind == "usb" else settings.size
-            packets = container.demux(stream)
-            decoded = _decode(stream, _on_time(packets) if address.kind == "rtsp" else packets, address.name, size)
             if container.duration or container.format.name == "hls":  # these arrive faster than they happened
-                decoded = _paced(decoded)
+                decoded = _paced(_decode(stream, container.demux(stream), address.name, size))
+            else:
+                decoded = _decode(stream, _on_time(container.demux(stream)), address.name, size)
             yield from (picture for _, picture in decoded)
     except av.FFmpegError as error:
-        raise CameraError(_cause(error)) from None
+        unanswered = isinstance(error, av.ExitError | av.InvalidDataError)  # a time-out comes as either
+        raise CameraError("no answer, or none that is video" if unanswered else error.strerror) from None
 
 
 def _open_stream(address: Address) -> InputContainer:
@@ -143,8 +144,10 @@ def _on_time(packets: Iterator[Any]) -> Iterator[Any]:
     """Gives up a connection on which pictures pile up, since a new one starts at the present."""
     least_delay, asked = math.inf, time.monotonic()
     for packet in packets:
+        now = time.monotonic()
+        if now - asked >= SILENCE_S:  # at its time-out FFmpeg hands over the picture that it was holding back
+            raise CameraError("no answer")
         if packet.dts is not None:
-            now = time.monotonic()
             delay = now - float(packet.dts * packet.time_base)
             # Having to wait proves that nothing has piled up, whatever a cheap camera's time stamps say.
             least_delay = delay if now - asked > WAITED_S else min(least_delay, delay)
@@ -161,7 +164,3 @@ def _video_of(container: InputContainer) -> av.VideoStream | None:
 
 def _rate(stream: av.VideoStream) -> float:
     return float(stream.average_rate or stream.guessed_rate or 25)
-
-
-def _cause(error: av.FFmpegError) -> str:
-    return "no answer" if isinstance(error, av.ExitError) else str(error.strerror)

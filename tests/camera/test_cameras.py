@@ -64,8 +64,9 @@ def test_a_frozen_camera_is_reported_and_picked_up_after_the_thaw(camera, decode
     assert next_frame(source, width=160).picture.shape == (96, 160, 3)
 
     camera.freeze()
-    next_problem(source, "no answer")
-    time.sleep(1)  # now it hangs in the next attempt to connect
+    until(lambda: not source.read(0.7))
+    assert not any(source.read(0.5) for _ in range(3)), "a picture from before the freeze was passed off as new"
+    next_problem(source, "no answer")  # by now it hangs in the next attempt to connect
     camera.thaw()
 
     assert next_frame(source, width=160)
