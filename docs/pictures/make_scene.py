@@ -23,7 +23,7 @@ from edge.settings.file import Settings
 from edge.settings.site import Line, Zone
 
 SIZE, FPS, SECONDS = (1080, 720), 10, 14
-HEIGHT_M, PITCH, FOCAL = 4.5, np.radians(22), 900
+HEIGHT_M, PITCH, FOCAL = 4.5, np.radians(26), 950
 
 
 class Actor(NamedTuple):
@@ -35,7 +35,12 @@ class Actor(NamedTuple):
 
 QUEUE = [Actor(-3.4 + 0.85 * k, 7.4 + 0.06 * (-1) ** k, 180) for k in range(5)]
 TALKERS = [Actor(2.0, 10.9, 350), Actor(3.4, 10.6, 170), Actor(2.75, 9.8, 95)]
-WALKERS = [Actor(-3.6, 13.2, 5, 1.2), Actor(-2.9, 12.6, 5, 1.2), Actor(3.0, 6.2, 250, 1.3), Actor(7.0, 15, 180, 1.3)]
+WALKERS = [
+    Actor(-4.0, 14.6, 330, 1.2),
+    Actor(-4.9, 14.0, 330, 1.2),
+    Actor(2.6, 5.9, 255, 1.3),
+    Actor(0.4, 15, 180, 1.3),
+]
 
 
 def project(right: float, ahead: float, up: float = 0) -> Floats:
@@ -89,7 +94,7 @@ def on_floor(*spots: tuple[float, float]) -> tuple[tuple[float, float], ...]:
 
 def main() -> None:
     tills = Zone(on_floor((-3.9, 6.5), (0.8, 6.5), (0.8, 8.3), (-3.9, 8.3)))
-    settings = Settings(zones={"tills": tills}, lines={"door": Line(*on_floor((1.4, 5.1), (3.4, 5.1)))})
+    settings = Settings(zones={"tills": tills}, lines={"door": Line(*on_floor((1.3, 4.8), (3.1, 4.8)))})
     core, ground_map = Core(settings.optics, load_weights(None)), GroundMap()
     for frame, (time, seen) in enumerate(film(), 1):
         people, understanding = core.step(time, seen)

@@ -15,8 +15,7 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 DASH = 5
 LABEL_PLACES = (0, -1, 1, -2, 2)  # rows away from the wanted one, tried in turn
 LONGEST_LABEL = 32
-
-Rectangle = tuple[float, float, float, float]  # left, top, right, bottom
+LABEL_INSET = 6  # pixels
 
 
 class Canvas:
@@ -25,19 +24,17 @@ class Canvas:
     def __init__(self, pixels: Picture, scale: float) -> None:
         self.pixels, self.scale = pixels, scale
         self.size = np.array(pixels.shape[1::-1])
-        self._labels: list[Rectangle] = []
+        self._labels = np.empty((0, 4))  # the boxes of the movable ones
 
-    def path(self, points: Floats, colour: Colour, width: float, *, closed: bool = False) -> None:
-        cv2.polylines(self.pixels, [self._fixed(points)], closed, colour, self._thickness(width), cv2.LINE_AA, SHIFT)
+    def path(self, points: Floats, colour: Colour, width: float) -> None:
+        cv2.polylines(self.pixels, [self._fixed(points)], False, colour, self._thickness(width), cv2.LINE_AA, SHIFT)
 
-    def dashed_outline(self, corners: Floats, colour: Colour, width: float) -> None:
-        corners = self._within_reach(corners)
-        dashes = []
-        for start, end in pairwise([*corners, corners[0]]):
-            count = round(np.hypot(*(end - start)) / (2 * DASH * self.scale)) + 1
-            dashes.append(np.linspace(start, end, 2 * count).reshape(-1, 2, 2))
-        lines = list(self._fixed(np.concatenate(dashes)))
-        cv2.polylines(self.pixels, lines, False, colour, self._thickness(width), cv2.LINE_AA, SHIFT)
+    def outline(self, corners: Floats, colour: Colour, *, dashed: bool = False) -> None:
+        """It has a dark edge, so that it shows on any picture."""
+        ring = self._within_reach(np.vstack([corners, corners[:1]]))
+        lines = list(self._fixed(_dashes(ring, DASH * self.scale) if dashed else ring[None]))
+        for paint, thickness in (INK, self._thickness(1.2) + 1), (colour, self._thickness(1.2)):
+            cv2.polylines(self.pixels, lines, False, paint, thickness, cv2.LINE_AA, SHIFT)
 
     def fill(self, corners: Floats, colour: Colour, opacity: float = 1) -> None:
         low = np.clip(corners.min(axis=0) - 1, 0, self.size).astype(int)
@@ -57,25 +54,35 @@ class Canvas:
         corners = base + self.scale * np.array([ahead, aside, -aside])
         cv2.fillPoly(self.pixels, [self._fixed(corners)], colour, cv2.LINE_AA, SHIFT)
 
+    def marker(self, centre: Floats, direction: Floats | None, radius: float, colour: Colour) -> None:
+        """A dot with a dark edge, drawn out to a point in the direction that someone faces."""
+        for paint, size in (INK, radius + 1), (colour, radius):
+            self.disc(centre, size, paint)
+            if direction is not None:
+                self.pointer(centre, direction, 2.8 * size, 1.8 * size, paint)
+
     def text(self, text: str, centre: Floats, size: float, colour: Colour) -> None:
         width, height = self._measure(text, size)
         origin = self._within_reach(centre + np.array([-width, height]) / 2).round().astype(int).tolist()
         cv2.putText(self.pixels, text, origin, FONT, self._font_scale(size), colour, self._thickness(0.9), cv2.LINE_AA)
 
-    def label(self, text: str, foot: Floats, size: float, colour: Colour, ink: Colour = INK) -> None:
-        """A tag that stands on `foot`, moved as needed to stay in the picture and clear of earlier tags."""
+    def label(
+        self, text: str, foot: Floats, size: float, colour: Colour, ink: Colour = INK, *, movable: bool = True
+    ) -> None:
+        """A tag that stands on `foot`, kept inside the picture. Movable tags keep clear of each other."""
         text = _drawable(text)
-        width, height = np.array(self._measure(text, size)) + size * self.scale * np.array([1.0, 0.8])
-        left = max(min(foot[0] - width / 2, self.size[0] - width), 0)
-        tops = np.clip(foot[1] - height + (height + 2) * np.array(LABEL_PLACES), 0, self.size[1] - height).tolist()
-        places = [(left, top, left + width, top + height) for top in tops]
-        place = next((p for p in places if not any(_overlap(p, other) for other in self._labels)), places[0])
-        self._labels.append(place)
-        left, top, right, bottom = place
-        radius = height / 4
-        inner = corners_of(np.array([left + radius, top + radius, width - 2 * radius, height - 2 * radius]))
+        extent = self._measure(text, size) + size * self.scale * np.array([0.9, 0.7])
+        wanted = foot - extent * (0.5, 1) + np.outer(LABEL_PLACES, (0, extent[1] + 2))
+        places = np.maximum(np.minimum(wanted, self.size - extent - LABEL_INSET), LABEL_INSET)
+        box = np.concatenate([places[0], extent])
+        if movable:
+            boxes = (np.concatenate([place, extent]) for place in places)
+            box = next((free for free in boxes if not _overlaps(free, self._labels)), box)
+            self._labels = np.vstack([self._labels, box])
+        radius = extent[1] / 4
+        inner = corners_of(box + radius * np.array([1, 1, -2, -2]))
         cv2.fillPoly(self.pixels, [self._fixed(rounded(inner, radius))], colour, cv2.LINE_AA, SHIFT)
-        self.text(text, np.array([left + right, top + bottom]) / 2, size, ink)
+        self.text(text, box[:2] + extent / 2, size, ink)
 
     def _measure(self, text: str, size: float) -> tuple[float, float]:
         """The width, and the height of a capital."""
@@ -115,8 +122,16 @@ def direction(degrees: float) -> Floats:
     return np.array([np.cos(np.radians(degrees)), -np.sin(np.radians(degrees))])
 
 
-def _overlap(a: Rectangle, b: Rectangle) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+def _dashes(points: Floats, length: float) -> Floats:
+    """(N, 2, 2) the ends of each dash along a path. Every corner has one."""
+    counts = (round(np.hypot(*side) / (2 * length)) + 1 for side in np.diff(points, axis=0))
+    sides = [np.linspace(*ends, 2 * count) for ends, count in zip(pairwise(points), counts, strict=True)]
+    return np.concatenate(sides).reshape(-1, 2, 2)
+
+
+def _overlaps(box: Floats, others: Floats) -> bool:
+    meet = (box[:2] < others[:, :2] + others[:, 2:]) & (others[:, :2] < box[:2] + box[2:])
+    return bool(meet.all(axis=1).any())
 
 
 def _drawable(text: str) -> str:

@@ -69,12 +69,9 @@ class GroundMap:
             faded = style.blend(colours[row], style.GROUND)
             sheet.path(sheet.at(np.array([*trail, people.position[row]])), faded, 1.5)
         for row in rows:
-            if np.isfinite(people.facing[row]):
-                # Facing is as it looks in the picture, where 90 is along the line of sight.
-                right, ahead = people.position[row]
-                facing = direction(people.facing[row] - math.degrees(math.atan2(right, ahead)))
-                sheet.pointer(spots[row], facing, 12, 9, colours[row])
-            sheet.disc(spots[row], 5, colours[row])
+            # Facing is as it looks in the picture, where 90 is along the line of sight.
+            degrees = people.facing[row] - math.degrees(math.atan2(*people.position[row]))
+            sheet.marker(spots[row], direction(degrees) if np.isfinite(degrees) else None, 4.5, colours[row])
             if people.occluded[row]:
                 sheet.disc(spots[row], 3, style.GROUND)
         for group, outline in outlines:

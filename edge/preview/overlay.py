@@ -23,6 +23,8 @@ def draw_overlay(view: View, size: Size, scale: float) -> Picture:
     boxes = view.people.boxes * np.tile(canvas.size / view.people.size, 2)
     _draw_site(canvas, view.settings)
     _draw_people(canvas, view, boxes)
+    if activity := view.understanding.scene.activity:  # the only place for what groups do with each other
+        canvas.label(f"scene: {style.spoken(activity)}", np.zeros(2), 13, style.INK, style.PAPER)
     _name_groups(canvas, view, boxes)
     _name_site(canvas, view.settings)
     return canvas.pixels
@@ -39,15 +41,15 @@ def _backdrop(picture: Picture | None, size: Size) -> Picture:
 def _draw_site(canvas: Canvas, settings: Settings) -> None:
     for mask in settings.masks.values():
         canvas.fill(canvas.size * mask.polygon, style.INK, 0.6)
-        canvas.dashed_outline(canvas.size * mask.polygon, style.FAINT, 1)
+        canvas.outline(canvas.size * mask.polygon, style.FAINT, dashed=True)
     for zone in settings.zones.values():
         colour = style.ROAD if zone.road else style.ZONE
-        canvas.fill(canvas.size * zone.polygon, colour, 0.14)
-        canvas.path(canvas.size * zone.polygon, colour, 1, closed=True)
+        canvas.fill(canvas.size * zone.polygon, colour, 0.18)
+        canvas.outline(canvas.size * zone.polygon, colour)
     for line in settings.lines.values():
         ends = canvas.size * (line.start, line.end)
         dx, dy = ends[1] - ends[0]
-        canvas.path(ends, style.LINE, 2)
+        canvas.outline(ends, style.LINE)
         canvas.pointer(ends.mean(axis=0), np.array([dy, -dx]) / np.hypot(dx, dy), 12, 14, style.LINE)  # the way in
 
 
@@ -66,17 +68,13 @@ def _name_site(canvas: Canvas, settings: Settings) -> None:
 def _draw_people(canvas: Canvas, view: View, boxes: Floats) -> None:
     people, colours = view.people, style.person_colours(view.people, view.understanding)
     for row in np.argsort(boxes[:, 1] + boxes[:, 3]):  # the nearest last
-        corners, colour = corners_of(boxes[row]), colours[row]
-        if people.occluded[row]:
-            canvas.dashed_outline(corners, colour, 1)
-        else:
-            canvas.path(corners, colour, 1 if colour in (style.ALONE, style.FAINT) else 1.6, closed=True)
+        corners, colour, person = corners_of(boxes[row]), colours[row], int(people.ids[row])
+        canvas.outline(corners, colour, dashed=bool(people.occluded[row]))
         if np.isfinite(people.facing[row]):
-            feet, ahead = corners[2:].mean(axis=0), direction(people.facing[row])
-            canvas.pointer(feet, ahead, 13, 7, colour)
-            canvas.disc(feet, 3.5, colour)
+            canvas.marker(corners[2:].mean(axis=0), direction(people.facing[row]), 4, colour)
         if len(boxes) <= MOST_NUMBERED:
-            canvas.text(str(people.ids[row]), corners[:2].mean(axis=0) - (0, 7 * canvas.scale), 10, colour)
+            running = " running" if view.understanding.actions.get(person) == "running" else ""
+            canvas.label(f"{person}{running}", corners[:2].mean(axis=0), 9, style.INK, colour, movable=False)
 
 
 def _name_groups(canvas: Canvas, view: View, boxes: Floats) -> None:
@@ -84,5 +82,5 @@ def _name_groups(canvas: Canvas, view: View, boxes: Floats) -> None:
         members = boxes[np.isin(view.people.ids, group.members)]
         if len(members):
             middle = (members[:, 0] + members[:, 2] / 2).mean()
-            foot = np.array([middle, members[:, 1].min() - 16 * canvas.scale])
+            foot = np.array([middle, members[:, 1].min() - 18 * canvas.scale])
             canvas.label(style.caption(group), foot, 13, style.group_colour(group))

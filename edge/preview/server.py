@@ -1,5 +1,6 @@
 """The page's HTTP server. Browsers pull, so one that stalls holds up nothing but its own thread."""
 
+import ipaddress
 import logging
 import socket
 import socketserver
@@ -39,15 +40,14 @@ HEADERS = {
 
 def serve_page(settings: Preview, studio: Studio) -> None:
     """For as long as the process lasts."""
-    place = (
-        f"[{settings.address}]:{settings.port}" if ":" in settings.address else f"{settings.address}:{settings.port}"
-    )
     try:
         server = _Server(settings, studio)
     except OSError as error:
-        raise GroupwatchError(f"cannot serve the live page on {place}: {error.strerror}") from None
+        raise GroupwatchError(f"cannot serve the live page on port {settings.port}: {error.strerror}") from None
     threading.Thread(target=server.serve_forever, args=[None], name="page", daemon=True).start()
-    log.info("the live page is at http://%s", place)
+    address = ipaddress.ip_address(settings.address)
+    host = socket.gethostname() if address.is_unspecified else f"[{address}]" if address.version == 6 else address
+    log.info("the live page is at http://%s:%d", host, settings.port)
 
 
 class _Server(socketserver.ThreadingTCPServer):

@@ -25,6 +25,7 @@ ROOM = 1280, 720  # for the picture
 MAP_SIZE = 560, ROOM[1]
 SCALE = 1.5
 TICK = Fraction(1, 90_000)
+ENCODING = {"preset": "veryfast", "bf": "0"}  # B-frames would make the video start late
 MOST_WAITING = 4  # views
 
 
@@ -38,7 +39,7 @@ def side_by_side(view: View, size: Size, ground_map: GroundMap) -> Picture:
 class VideoWriter:
     """Draws and encodes in a thread. It skips frames rather than hold up a live source, and keeps their times.
 
-    The video takes its name only when it is whole, so a run that fails to start leaves an older one as it was.
+    The video takes its name only at the end, so a run that fails to start leaves an older one as it was.
     """
 
     def __init__(self, path: Path, fps: float | None, *, live: bool) -> None:
@@ -74,7 +75,8 @@ class VideoWriter:
             else:
                 self._draft.unlink()
         except Exception as error:
-            self._failure = GroupwatchError(f"cannot write {self._path}: {getattr(error, 'strerror', error)}")
+            cause = getattr(error, "strerror", error)
+            self._failure = GroupwatchError(f"cannot write {self._path}: {cause}; its start is in {self._draft.name}")
             if self._live:
                 log.warning("%s", self._failure)
         finally:
@@ -87,7 +89,7 @@ class VideoWriter:
         options = {"movflags": "hybrid_fragmented"} if self._path.suffix.lower() == ".mp4" else {}
         with av.open(f"file:{self._draft}", "w", container_options=options) as container:
             rate = Fraction(self._fps or 30).limit_denominator(1001)
-            stream = container.add_stream("libx264", rate, {"preset": "superfast" if self._live else "veryfast"})
+            stream = container.add_stream("libx264", rate, ENCODING)
             stream.width, stream.height = size[0] + MAP_SIZE[0], MAP_SIZE[1]
             stream.codec_context.time_base, last_tick = TICK, -1
             for view in chain([first], rest):

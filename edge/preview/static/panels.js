@@ -60,11 +60,11 @@ function countRows({ people, activity, queues, zones, lines }) {
 
 function healthRows(status) {
   const { ground } = status;
-  const view = ground && `${ground.mounting_height.toFixed(1)} m up, ${Math.round(ground.pitch)}° down`;
   return [
     ["Frames", `${status.fps} a second`],
     ["Detector", status.detector_fps && `${status.detector_fps} a second on ${status.backend}`],
-    ["Camera", ground && `${view} (${Math.round(100 * ground.settled)}% settled)`],
+    ["Camera", ground && `${ground.mounting_height.toFixed(1)} m up, ${Math.round(ground.pitch)}° down`],
+    ["Ground plane", ground && `${Math.round(100 * ground.settled)}% settled`],
     ["Messages", `${status.outbox} waiting, ${status.late} late, ${status.lost} lost`],
     ["Temperature", status.temperature_c && `${status.temperature_c} °C`],
     ["Power mode", status.power_mode],
