@@ -67,7 +67,11 @@ def make_parser() -> Parser:
     command("test-alert", "send one alert that is marked as a test", broker=True, camera=True)
     command("check", "validate the settings", broker=True, camera=True)
     doctor = command("doctor", "try camera, GPU, engines, broker, clock and disk", broker=True, camera=True)
-    for sub in (status, doctor):
+    bench = command("bench", "measure whether this machine keeps up with a source")
+    bench.add_argument(SETTING + "source", nargs="?", metavar="SOURCE", help=f"{sources} (default: the sample video)")
+    bench.add_argument("--seconds", type=_rate, default=30, metavar="S", help="how long to measure (default: 30)")
+    _add_networks(bench)
+    for sub in (status, doctor, bench):
         sub.add_argument("--json", action="store_true", help="print JSON")
     _add_networks(command("build-engines", "fetch the networks and build their engines"))
 

@@ -30,13 +30,19 @@ AT_A_DESK = {"broker.url": None, "state_dir": None, "metrics.port": None}
 
 def demo(arguments: Namespace) -> None:
     from edge.tools.demo import show_demo
-    from groupwatch_models.store import StoreError, sample_video
 
-    try:
-        video = arguments.video or str(sample_video(_settings(arguments).networks.folder))
-    except StoreError as error:
-        raise GroupwatchError(str(error)) from None
+    video = arguments.video or _sample_video(arguments)
     show_demo(_job(arguments), video)
+
+
+def bench(arguments: Namespace) -> None:
+    from edge.tools.bench import describe, measure
+
+    source = _settings(arguments).source or _sample_video(arguments)
+    result = measure(_job(arguments), source, arguments.seconds)
+    _print_json(result) if arguments.json else print(describe(result))
+    if result.problems:
+        raise GroupwatchError("this machine does not keep up with these settings")
 
 
 def run(arguments: Namespace) -> None:
@@ -172,13 +178,24 @@ def _settings(arguments: Namespace, instead: Mapping[str, object] = {}) -> Setti
     return settings
 
 
+def _sample_video(arguments: Namespace) -> str:
+    from groupwatch_models.store import StoreError, sample_video
+
+    try:
+        return str(sample_video(_settings(arguments).networks.folder))
+    except StoreError as error:
+        raise GroupwatchError(str(error)) from None
+
+
 def _job(arguments: Namespace, instead: Mapping[str, object] = {}) -> "Job":
     signals = Signals(reloads=arguments.config is not None)  # before the slow imports
     settings = _settings(arguments, instead)
     from edge.service.lifecycle import Job
 
     options = {name: getattr(arguments, name) for name in ("pace", "jsonl", "mot", "video_out") if name in arguments}
-    prints = arguments.command == "demo" or str(arguments.jsonl) == "-"  # which would tear a bar on the same terminal
+    prints = (
+        arguments.command == "demo" or str(options.get("jsonl")) == "-"
+    )  # which would tear a bar on the same terminal
     options["progress"] = sys.stderr.isatty() and not (prints and sys.stdout.isatty())
     return Job(settings, signals, lambda: _settings(arguments, instead), **options)
 

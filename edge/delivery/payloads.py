@@ -137,6 +137,7 @@ class Status(Message):
     fps: float
     detector_fps: float | None
     age_ms: Ages
+    stage_ms: Annotated[dict[str, float], Meta(description="Each stage's mean time for the last 1000 frames")]
     people: int
     skipped: Annotated[int, Meta(description="Frames that there was no time for")]
     dropped_detections: Annotated[int, Meta(description="Broken boxes, and the weakest past the limit")]

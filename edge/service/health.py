@@ -73,6 +73,7 @@ class Health:
             fps=round((len(ages) - 1) / span, 1) if span else 0,
             detector_fps=self.detector_fps and round(self.detector_fps, 1),
             age_ms=payloads.Ages(*(np.percentile(ages, [50, 99]).round(1).tolist() if ages else [None, None])),
+            stage_ms=pipeline.stopwatch.means_ms() if pipeline else {},
             people=pipeline.counts.people if pipeline else 0,
             skipped=self._skipped,
             dropped_detections=tracker.malformed + tracker.surplus if tracker else 0,

@@ -55,6 +55,7 @@ class Job:
     video_out: Path | None = None
     progress: bool = False  # whether a file's progress is shown
     on_frame: FrameListener | None = None
+    needs_camera: bool = False  # its loss is then a failure, and not waited out
 
 
 class Service:

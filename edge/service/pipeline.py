@@ -13,6 +13,7 @@ from edge.events.geometry import Masks
 from edge.events.monitor import Monitor, News
 from edge.preview.view import Audience, View
 from edge.records import Detections, People, Picture
+from edge.service.stopwatch import Stopwatch
 from edge.settings.file import Settings
 
 COUNTS_STEP_S = 1.0
@@ -24,6 +25,7 @@ class Pipeline:
     ) -> None:
         self.core = core
         self._publisher, self._audience = publisher, audience
+        self.stopwatch = Stopwatch()
         self._monitor = Monitor()
         self._counted = -math.inf
         self.counts = self._monitor.counts()  # as last published
@@ -42,11 +44,15 @@ class Pipeline:
         detection_age_s: float = 0,
         picture: Picture | None = None,
     ) -> None:
+        self.stopwatch.start()
         people, understanding = self.core.step(moment.time, self._masks.apply(detections))
+        self.stopwatch.lap("core")
         understanding, news = self._monitor.step(moment.time, people, understanding, clock)
+        self.stopwatch.lap("events")
         self._publisher.frame(moment, people, understanding, detection_age_s)
         if news or moment.time - self._counted >= COUNTS_STEP_S:
             self._tell(moment, news, self._photographer(picture, detections, people))
+        self.stopwatch.lap("publishing")
         if self._audience.viewers and moment.frame:
             field_of_view = self.core.tracker.ground.status().field_of_view
             view = View(moment.frame, moment.time, picture, people, understanding, field_of_view, self._settings)

@@ -5,6 +5,7 @@ from time import monotonic
 
 from edge.camera.address import parse
 from edge.camera.source import Source, open_source
+from edge.errors import GroupwatchError
 from edge.perception.perceiver import Perceiver, open_perceiver
 from edge.perception.schedule import SHED_STEPS
 from edge.records import Frame
@@ -31,13 +32,16 @@ def run_source(job: Job, name: str) -> None:
             with service.starting() as pipeline:
                 perceiver = stack.enter_context(contextlib.closing(open_perceiver(settings.networks, service.live)))
                 service.health.backend = perceiver.backend
-            loop = FrameLoop(service, pipeline, source, perceiver)
+            loop = FrameLoop(service, pipeline, source, perceiver, needs_camera=job.needs_camera)
             with contextlib.closing(loop):
                 loop.run()
 
 
 class FrameLoop:
-    def __init__(self, service: Service, pipeline: Pipeline, source: Source, perceiver: Perceiver) -> None:
+    def __init__(
+        self, service: Service, pipeline: Pipeline, source: Source, perceiver: Perceiver, *, needs_camera: bool
+    ) -> None:
+        self._needs_camera = needs_camera
         self._service, self._pipeline, self._source, self._perceiver = service, pipeline, source, perceiver
         self._last_picture = service.now().time
         self._shedder = Shedder(len(SHED_STEPS))
@@ -62,7 +66,9 @@ class FrameLoop:
 
     def _process(self, frame: Frame) -> None:
         service, perceiver = self._service, self._perceiver
+        self._pipeline.stopwatch.start()
         detections = perceiver.perceive(frame)
+        self._pipeline.stopwatch.lap("perception")
         moment, clock = service.moment(frame.number, frame.time, frame.arrived), service.clock()
         if self._recorder:
             self._recorder.add(Seen.of(frame.number, frame.time, clock, detections))
@@ -81,6 +87,8 @@ class FrameLoop:
         moment, clock = service.now(), service.clock()
         service.health.phase = "no_camera"
         service.health.camera_problem = self._source.problem or "the camera sends no pictures"
+        if self._needs_camera:
+            raise GroupwatchError(service.health.camera_problem)
         if self._recorder:
             self._recorder.add(Outage(moment.time, self._last_picture, clock))
         self._pipeline.step_without_camera(moment, self._last_picture, clock)
