@@ -18,7 +18,7 @@ ENOUGH = 0.6
 # Some are over in a few seconds. Dancing lasts, and people who shuffle about look like it for a moment.
 ENOUGH_FOR = {"gathering": 0.4, "dismissal": 0.4, "dancing": 1.5}
 AGAINST_SCENE = 0.2  # evidence counts this much while the scene as a whole does something else
-LONGEST_STEP_S = 1.0  # a gap between frames is no evidence
+LONGEST_STEP_S = 0.5  # a gap between frames is no evidence
 
 ENDED_S = 8.0  # of silence, which counts for more while the same people surely do something else
 CONTRADICTION = 5.0
