@@ -22,7 +22,7 @@ from edge.records import Detections, Floats, Picture
 from edge.settings.file import Settings
 from edge.settings.site import Line, Zone
 
-SIZE, FPS, SECONDS = (1080, 720), 10, 14
+SIZE, FPS, SECONDS = (1080, 720), 10, 20
 HEIGHT_M, PITCH, FOCAL = 4.5, np.radians(26), 950
 
 
@@ -36,10 +36,10 @@ class Actor(NamedTuple):
 QUEUE = [Actor(-3.4 + 0.85 * k, 7.4 + 0.06 * (-1) ** k, 180) for k in range(5)]
 TALKERS = [Actor(2.0, 10.9, 350), Actor(3.4, 10.6, 170), Actor(2.75, 9.8, 95)]
 WALKERS = [
-    Actor(-4.0, 14.6, 330, 1.2),
-    Actor(-4.9, 14.0, 330, 1.2),
-    Actor(2.6, 5.9, 255, 1.3),
-    Actor(0.4, 15, 180, 1.3),
+    Actor(-3.9, 15.4, 0, 1.2),
+    Actor(-4.5, 14.7, 0, 1.2),
+    Actor(2.4, 5.9, 260, 1.3),
+    Actor(0.6, 14, 175, 1.3),
 ]
 
 
@@ -57,7 +57,7 @@ def film() -> Iterator[tuple[float, Detections]]:
             heading = np.array([np.cos(np.radians(actor.facing)), np.sin(np.radians(actor.facing))])
             right, ahead = (actor.right, actor.ahead) + (time - SECONDS) * actor.speed * heading
             (x, bottom), (_, top) = project(right, ahead), project(right, ahead, 1.7)
-            if 0 < x < SIZE[0]:
+            if 0 < x < SIZE[0] and ahead < 16:
                 boxes.append([x - 0.19 * (bottom - top), top, 0.38 * (bottom - top), bottom - top])
                 facing.append((actor.facing + np.degrees(np.arctan2(right, ahead)) + chance.normal(0, 8)) % 360)
         shaken = np.array(boxes) + chance.normal(0, 0.7, (len(boxes), 4))

@@ -1,82 +1,55 @@
 """The scene from above, in metres, with the camera looking up the page."""
 
 import math
-from collections import deque
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.preview import style
 from edge.preview.canvas import Canvas, direction, plain, rounded
 from edge.preview.view import View
-from edge.records import Floats, Picture, Size
+from edge.records import Flags, Floats, Ints, Picture, Size
 
-TRAIL_S, TRAIL_STEP_S = 2.5, 0.25
+STEP = np.dtype([("time", float), ("person", np.int64), ("position", float, 2)])
+STEP_S, TRAIL_S, MEMORY_S = 0.25, 2.5, 8.0
+GLIDE_S = 0.5
 LEAST_SPAN_M = 8.0
 FARTHEST_M = 100.0  # beyond this a position is a guess, and must not squeeze the rest
-MARGIN_M = 1.5
-GROW_S, SHRINK_S = 0.3, 20.0  # how fast the window follows the people; slowly inward, so that it is calm
+MARGIN_M = 2.0
 GROUP_MARGIN_M = 0.45
 GRID_STEPS_M = (1, 2, 5, 10, 20, 50)
 GRID, SIGHT = style.colour("#2b333d"), style.colour("#1e2631")
 
 
 class GroundMap:
-    """Remembers the views that it has drawn, for the trails and for a steady window."""
+    """Remembers where people were, for their trails and for a window that stays calm."""
 
     def __init__(self) -> None:
         self._time = -math.inf
         self._window = np.array([[-LEAST_SPAN_M / 2, 0], [LEAST_SPAN_M / 2, LEAST_SPAN_M]])  # low and high corner
-        self._past: deque[tuple[float, dict[int, Floats]]] = deque()  # when, and where each person was
+        self._past = np.empty(0, STEP)
 
     def draw(self, view: View, size: Size, scale: float) -> Picture:
-        placed = np.isfinite(view.people.position).all(axis=1)
-        self._follow(view.time, view.people.position[placed])
-        self._remember(
-            view.time, dict(zip(view.people.ids[placed].tolist(), view.people.position[placed], strict=True))
-        )
+        placed = np.isfinite(view.people.position[:, 0])
+        self._follow(view.time, view.people.ids[placed], view.people.position[placed])
         sheet = _Sheet(plain(size, style.GROUND), scale, self._window)
         _draw_sight(sheet, view.field_of_view)
         _draw_grid(sheet)
-        self._draw_crowd(sheet, view, np.flatnonzero(placed).tolist())
+        _draw_crowd(sheet, view, placed, self._past[self._past["time"] > view.time - TRAIL_S])
         return sheet.pixels
 
-    def _follow(self, time: float, positions: Floats) -> None:
+    def _follow(self, time: float, ids: Ints, positions: Floats) -> None:
+        """Glides toward the window that holds everyone of the last few seconds."""
         elapsed, self._time = time - self._time, time
-        near = positions[np.hypot(*positions.T) < FARTHEST_M]
+        self._past = self._past[self._past["time"] > time - MEMORY_S]
+        if not len(self._past) or time - self._past["time"][-1] >= STEP_S:
+            steps = np.empty(len(ids), STEP)
+            steps["time"], steps["person"], steps["position"] = time, ids, positions
+            self._past = np.concatenate([self._past, steps])
+        near = self._past["position"][np.hypot(*self._past["position"].T) < FARTHEST_M]
         if len(near):
             wanted = np.array([near.min(axis=0) - MARGIN_M, near.max(axis=0) + MARGIN_M])
-            outward = (wanted - self._window) * [[-1], [1]] > 0
-            self._window += (wanted - self._window) * -np.expm1(-elapsed / np.where(outward, GROW_S, SHRINK_S))
-
-    def _remember(self, time: float, places: dict[int, Floats]) -> None:
-        while self._past and self._past[0][0] < time - TRAIL_S:
-            self._past.popleft()
-        if not self._past or time - self._past[-1][0] >= TRAIL_STEP_S:
-            self._past.append((time, places))
-
-    def _draw_crowd(self, sheet: "_Sheet", view: View, rows: list[int]) -> None:
-        people, colours = view.people, style.person_colours(view.people, view.understanding)
-        spots = sheet.at(people.position)
-        outlines = [
-            (group, rounded(members, max(GROUP_MARGIN_M * sheet.metre, 11 * sheet.scale)))
-            for group in view.understanding.groups
-            if len(members := spots[rows][np.isin(people.ids[rows], group.members)])
-        ]
-        for group, outline in outlines:
-            sheet.fill(outline, style.group_colour(group), 0.2)
-        for row in rows:
-            trail = [places[person] for _, places in self._past if (person := int(people.ids[row])) in places]
-            faded = style.blend(colours[row], style.GROUND)
-            sheet.path(sheet.at(np.array([*trail, people.position[row]])), faded, 1.5)
-        for row in rows:
-            # Facing is as it looks in the picture, where 90 is along the line of sight.
-            degrees = people.facing[row] - math.degrees(math.atan2(*people.position[row]))
-            sheet.marker(spots[row], direction(degrees) if np.isfinite(degrees) else None, 4.5, colours[row])
-            if people.occluded[row]:
-                sheet.disc(spots[row], 3, style.GROUND)
-        for group, outline in outlines:
-            foot = np.array([outline[:, 0].mean(), outline[:, 1].min() - 3 * sheet.scale])
-            sheet.label(style.caption(group), foot, 11, style.group_colour(group))
+            self._window = wanted + (self._window - wanted) * math.exp(-elapsed / GLIDE_S)
 
 
 class _Sheet(Canvas):
@@ -116,3 +89,27 @@ def _draw_grid(sheet: _Sheet) -> None:
     for ahead, y in rows.items():
         if inset / 2 < y < height - 1.5 * inset:
             sheet.text(f"{ahead} m", np.array([inset, y]), 10, style.FAINT)
+
+
+def _draw_crowd(sheet: _Sheet, view: View, placed: Flags, trails: NDArray[np.void]) -> None:
+    people, colours = view.people, style.person_colours(view.people, view.understanding)
+    spots, margin = sheet.at(people.position), max(GROUP_MARGIN_M * sheet.metre, 11 * sheet.scale)
+    outlines = [
+        (group, rounded(members, margin))
+        for group in view.understanding.groups
+        if len(members := spots[placed & np.isin(people.ids, group.members)])
+    ]
+    for group, outline in outlines:
+        sheet.fill(outline, style.group_colour(group), 0.2)
+    for row in np.flatnonzero(placed):
+        trail = sheet.at(trails["position"][trails["person"] == people.ids[row]])
+        sheet.path(np.vstack([trail, spots[row]]), style.blend(colours[row], style.GROUND), 1.5)
+    for row in np.flatnonzero(placed):
+        # Facing is as it looks in the picture, where 90 is along the line of sight.
+        degrees = people.facing[row] - math.degrees(math.atan2(*people.position[row]))
+        sheet.marker(spots[row], direction(degrees) if np.isfinite(degrees) else None, 4.5, colours[row])
+        if people.occluded[row]:
+            sheet.disc(spots[row], 3, style.GROUND)
+    for group, outline in outlines:
+        foot = np.array([outline[:, 0].mean(), outline[:, 1].min() - 3 * sheet.scale])
+        sheet.label(style.caption(group), foot, 11, style.group_colour(group))

@@ -1,6 +1,7 @@
 """A file run's progress bar."""
 
 import contextlib
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from typing import TextIO, cast
@@ -17,7 +18,8 @@ DELAY_S = 0.3  # a run that is over by then shows no bar
 def progress_bar(frames: int | None) -> Iterator[Callable[[View], None]]:
     """Gives the function that moves it on. Log lines appear above the bar."""
     terminal = sys.stderr
-    bar = tqdm(total=frames, unit=" frames", file=terminal, leave=False, delay=DELAY_S, dynamic_ncols=True)
+    columns, rows = shutil.get_terminal_size()  # tqdm itself shows nothing on a serial console, which has no size
+    bar = tqdm(total=frames, unit=" frames", file=terminal, leave=False, delay=DELAY_S, ncols=columns - 1, nrows=rows)
 
     def advance(view: View) -> None:
         bar.update(view.frame - bar.n)

@@ -106,6 +106,10 @@ class Studio:
                 self._rested_at = began + (thread_time() - spent) / CORE_SHARE
             return self._drawn[drawing]
 
+    def close(self) -> None:
+        """Lets a drawing finish and starts no other. A thread that is inside OpenCV at exit aborts the process."""
+        self._easel.acquire()
+
     def _draw(self, drawing: Drawing, view: View) -> Picture:
         if drawing == "map":
             return self._map.draw(view, (640, 560), 1.7)

@@ -18,6 +18,7 @@ def attend(job: Job, service: Service, frames: int | None, fps: float | None) ->
             from edge.preview.studio import Studio
 
             studio = Studio(lambda: service.status, lambda: service.pipeline.counts if service.pipeline else None)
+            stack.callback(studio.close)
             serve_page(job.settings.preview, studio)
             audience.viewers.append(studio.see)
             audience.listeners.append(studio.hear)

@@ -65,9 +65,18 @@ def test_the_map_keeps_proportions_with_ahead_up_and_right_to_the_right():
         view = replace(view, understanding=doing("talking", [1, 2]))
         return painted(GroundMap().draw(view, (600, 600), 1.5), style.ALONE).mean(axis=0)
 
-    metre = 600 / 23  # 20 m between the two, and the margins
+    metre = 600 / 24  # 20 m between the two, and the margins
     assert spot(5, 8) - spot(0, 8) == pytest.approx((5 * metre, 0), abs=1)
     assert spot(0, 18) - spot(0, 8) == pytest.approx((0, -10 * metre), abs=1)
+
+
+def test_the_map_closes_in_again_after_someone_far_away_has_gone():
+    ground_map = GroundMap()
+    ground_map.draw(view_of(1, position=[[-2, 6], [-1, 6], [20, 90]]), (300, 300), 1)
+    for frame in range(5, 200, 5):
+        latest = ground_map.draw(view_of(frame), (300, 300), 1)
+    fresh = GroundMap().draw(view_of(), (300, 300), 1)
+    assert painted(latest, style.ALONE).mean(axis=0) == pytest.approx(painted(fresh, style.ALONE).mean(axis=0), abs=1)
 
 
 @pytest.mark.filterwarnings("error")

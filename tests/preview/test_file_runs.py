@@ -1,13 +1,10 @@
 """The video, the progress bar and the summary."""
 
 import contextlib
-import fcntl
 import os
 import pty
 import re
-import struct
 import subprocess
-import termios
 import threading
 from dataclasses import replace
 
@@ -56,7 +53,6 @@ def test_a_replay_is_drawn_as_a_video_and_summed_up(groupwatch, walkers):
 def test_a_terminal_gets_a_progress_bar(groupwatch, walkers):
     write_walkers(walkers, seconds=2)
     ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     process = subprocess.Popen([*COMMAND, *REPLAY, "--pace", "live"], cwd=groupwatch.folder, stderr=theirs)
     os.close(theirs)
     shown = b""

@@ -40,7 +40,7 @@ def serve(**settings):
         connection.close()
         return response
 
-    return SimpleNamespace(port=port, see=shown.see, ask=ask)
+    return SimpleNamespace(port=port, see=shown.see, close=shown.close, ask=ask)
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_a_frame_is_drawn_only_when_asked_for_and_once_for_all_browsers(drawn):
     assert page.ask("/picture.jpg?shown=49").status == 204
 
 
-def test_the_frame_loop_goes_on_while_a_picture_is_being_drawn(monkeypatch):
+def test_the_frame_loop_does_not_wait_for_a_drawing_but_the_exit_does(monkeypatch):
     page, drawing, go_on = serve(), threading.Event(), threading.Event()
     monkeypatch.setattr(studio, "draw_overlay", lambda view, *_: (drawing.set(), go_on.wait(30), view.picture)[-1])
     browser = threading.Thread(target=page.ask, args=["/picture.jpg"])
@@ -70,8 +70,12 @@ def test_the_frame_loop_goes_on_while_a_picture_is_being_drawn(monkeypatch):
     assert drawing.wait(30)
     page.see(view_of(2))
     assert browser.is_alive()
+    closing = threading.Thread(target=page.close)
+    closing.start()
+    closing.join(0.2)
+    assert closing.is_alive()
     go_on.set()
-    browser.join()
+    closing.join()
 
 
 def test_a_stalled_browser_holds_up_nobody_and_is_let_go(monkeypatch):
