@@ -38,9 +38,8 @@ def enliven(model, example, class_count, person=0):
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.train().momentum = 1.0
-        elif isinstance(layer, torch.nn.Linear | torch.nn.Conv2d) and len(layer.weight) == class_count:
-            if layer.bias is not None:
-                layer.bias[:], layer.bias[person] = -9, 0
+        elif isinstance(getattr(layer, "bias", None), torch.Tensor) and len(layer.bias) == class_count:
+            layer.bias[:], layer.bias[person] = -9, 0
     model(example)
     return model.eval()
 
