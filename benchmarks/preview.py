@@ -76,9 +76,8 @@ def main():
             delays, share = play(studio, count, studio.view.frame + 1 if studio.view else 1)
             process.terminate()
             p50, p99 = np.percentile(delays, [50, 99])
-            print(
-                f"{count:6}  {browser.__name__:8}{p50:8.1f} ms{p99:7.1f}{abs(share):24.0%}{pictures.value / SECONDS:19.1f}"
-            )
+            rate = pictures.value / SECONDS
+            print(f"{count:6}  {browser.__name__:8}{p50:8.1f} ms{p99:7.1f}{abs(share):24.0%}{rate:19.1f}")
     studio.close()
 
 
