@@ -35,6 +35,7 @@ class GroundMap:
         sheet = _Sheet(plain(size, style.GROUND), scale, self._window)
         _draw_sight(sheet, view.field_of_view)
         _draw_grid(sheet)
+        sheet.marker(sheet.at(np.zeros(2)), None, 3, style.FAINT)  # the camera
         _draw_crowd(sheet, view, placed, self._past[self._past["time"] > view.time - TRAIL_S])
         return sheet.pixels
 
@@ -65,12 +66,10 @@ class _Sheet(Canvas):
 
 
 def _draw_sight(sheet: _Sheet, field_of_view: float) -> None:
-    """The wedge of ground that the camera looks at, and the camera at its tip."""
+    """The wedge of ground that the camera looks at."""
     far = max(sheet.high[1], 0)
     aside = far * math.tan(math.radians(field_of_view) / 2)
-    wedge = sheet.at(np.array([[0, 0], [-aside, far], [aside, far]]))
-    sheet.fill(wedge, SIGHT)
-    sheet.pointer(wedge[0] - (0, 12 * sheet.scale), direction(270), 12, 14, style.FAINT)
+    sheet.fill(sheet.at(np.array([[0, 0], [-aside, far], [aside, far]])), SIGHT)
 
 
 def _draw_grid(sheet: _Sheet) -> None:

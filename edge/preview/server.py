@@ -10,22 +10,22 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
 from pathlib import PurePath
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 
 from edge.errors import GroupwatchError
 from edge.preview.access import Access
 from edge.preview.shapes import Shape, write_toml
-from edge.preview.studio import Drawing, Studio
+from edge.preview.studio import LAYOUTS, Drawing, Studio
 from edge.settings.file import Settings
 from edge.settings.preview import Preview
 
 log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 64
-LARGEST_BODY = 1 << 20
-DRAWINGS: dict[str, Drawing] = {f"/{name}.jpg": name for name in get_args(Drawing)}
+LARGEST_BODY = 256 << 10
+DRAWINGS: dict[str, Drawing] = {f"/{name}.jpg": name for name in LAYOUTS}
 TYPES = {".html": "text/html; charset=utf-8", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 HEADERS = {
     "Content-Security-Policy": (
@@ -110,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             try:
                 shapes = msgspec.json.decode(self.rfile.read(length), type=list[Shape])
-            except ValueError as error:
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 self._refuse(HTTPStatus.BAD_REQUEST, str(error))
             else:
                 sheet = write_toml(shapes, view.settings if view else Settings())

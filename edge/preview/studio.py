@@ -16,11 +16,17 @@ from edge.preview import style
 from edge.preview.ground_map import GroundMap
 from edge.preview.overlay import draw_overlay, fitted
 from edge.preview.view import View
-from edge.records import Picture
+from edge.records import Picture, Size
 from edge.settings.delivery import Budgets
 
 Drawing = Literal["picture", "small-picture", "map"]
 
+# The largest size of each, and the pixels to a stroke. The small picture is for a phone.
+LAYOUTS: dict[Drawing, tuple[Size, float]] = {
+    "picture": ((1280, 960), 1.35),
+    "small-picture": ((800, 1000), 1.6),
+    "map": ((640, 560), 1.7),
+}
 MOST_EVENTS, MOST_ALERTS = 40, 10  # kept apart, so that a busy scene cannot push the alerts out
 STALE_S = 3.0
 CORE_SHARE = 0.15  # of one processor core, for all browsers together
@@ -64,7 +70,7 @@ class Studio:
         self._events: deque[Event] = deque(maxlen=MOST_EVENTS)
         self._alerts: deque[Alert] = deque(maxlen=MOST_ALERTS)
         self._map = GroundMap()
-        self._easel = threading.Lock()
+        self._drawing = threading.Lock()
         self._rested_at = 0.0
         self._drawn: dict[Drawing, tuple[int, bytes]] = {}
 
@@ -98,7 +104,7 @@ class Studio:
                 return None
             sleep(LOOK_STEP_S)
         wanted = self.view.frame
-        with self._easel:
+        with self._drawing:
             if self._drawn.get(drawing, (0,))[0] < wanted:  # or another browser has had it drawn meanwhile
                 sleep(max(self._rested_at - monotonic(), 0))
                 view, began, spent = self.view, monotonic(), thread_time()
@@ -108,10 +114,10 @@ class Studio:
 
     def close(self) -> None:
         """Lets a drawing finish and starts no other. A thread that is inside OpenCV at exit aborts the process."""
-        self._easel.acquire()
+        self._drawing.acquire()
 
     def _draw(self, drawing: Drawing, view: View) -> Picture:
+        room, scale = LAYOUTS[drawing]
         if drawing == "map":
-            return self._map.draw(view, (640, 560), 1.7)
-        room, scale = ((1280, 960), 1.35) if drawing == "picture" else ((800, 1000), 1.6)
+            return self._map.draw(view, room, scale)
         return draw_overlay(view, fitted(view.people.size, room), scale)

@@ -4,7 +4,7 @@ import { byId, element, svg } from "./dom.js";
 import { ask } from "./unit.js";
 
 const HINTS = {
-  none: "Groups share a colour. A dashed box is someone hidden; the arrow shows which way a person faces.",
+  none: "Colour is the group, dashes mean hidden, and the pointer shows facing.",
   zone: "Tap the corners of an area of floor, then Done. What counts is where people's feet are.",
   road: "Tap the corners of the roadway, then Done. Walking there is road crossing.",
   line: "Tap both ends, on the floor. The arrow shows the way that counts as in.",
