@@ -17,7 +17,9 @@ FADE = 0.5
 ENOUGH = 0.6
 # Some are over in a few seconds. Dancing lasts, and people who shuffle about look like it for a moment.
 ENOUGH_FOR = {"gathering": 0.4, "dismissal": 0.4, "dancing": 1.5}
-AGAINST_SCENE = 0.2  # evidence counts this much while the scene as a whole does something else
+# Evidence counts this much while the scene as a whole does something else. In a crowd, rows form by chance.
+AGAINST_SCENE = 0.2
+AGAINST_SCENE_FOR = {"queuing": 0.1}
 LONGEST_STEP_S = 0.5  # a gap between frames is no evidence
 
 ENDED_S = 8.0  # of silence, which counts for more while the same people surely do something else
@@ -61,10 +63,11 @@ class ActivityWatch:
         busy = {person: sighting.confidence for sighting in sightings for person in sighting.members}
         events, kept = [], []
         for episode in self._episodes:
-            enough = ENOUGH_FOR.get(episode.latest.activity, ENOUGH)
+            activity = episode.latest.activity
+            enough = ENOUGH_FOR.get(activity, ENOUGH)
             if episode in shares:
                 episode.see(time, _joined(shares[episode]))
-                weight = 1 if scene == episode.latest.activity else AGAINST_SCENE
+                weight = 1 if scene == activity else AGAINST_SCENE_FOR.get(activity, AGAINST_SCENE)
                 episode.evidence = max(episode.evidence + elapsed * weight * (episode.latest.confidence - DOUBT), 0)
             else:
                 otherwise = fmean(busy.get(person, 0) for person in episode.latest.members)
