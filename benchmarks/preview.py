@@ -57,7 +57,7 @@ def play(studio, count, first_frame):
         time.sleep(max(began + now - time.monotonic(), 0))
         boxes = np.column_stack([x + pace * now, y, y / 15, y / 6])
         people, understanding = core.step(now, Detections(SIZE, boxes, np.full(count, 0.9), 180.0 * (pace < 0)))
-        studio.see(View(first_frame + frame, now, picture, people, understanding, 65, settings))
+        studio.see(View(first_frame + frame, time.monotonic(), picture, people, understanding, 65, settings))
         delays.append(1000 * (time.monotonic() - began - now))
     return delays, (time.process_time() - time.thread_time() - others) / SECONDS
 

@@ -72,8 +72,9 @@ class Canvas:
         """A tag that stands on `foot`, kept inside the picture. Movable tags keep clear of each other."""
         text = _drawable(text)
         extent = self._measure(text, size) + size * self.scale * np.array([0.9, 0.7])
-        wanted = foot - extent * (0.5, 1) + np.outer(LABEL_PLACES, (0, extent[1] + 2))
-        places = np.maximum(np.minimum(wanted, self.size - extent - LABEL_INSET), LABEL_INSET)
+        limits = LABEL_INSET, self.size - extent - LABEL_INSET
+        wanted = np.clip(foot - extent * (0.5, 1), *limits)
+        places = np.clip(wanted + np.outer(LABEL_PLACES, (0, extent[1] + 2)), *limits)
         box = np.concatenate([places[0], extent])
         if movable:
             boxes = (np.concatenate([place, extent]) for place in places)

@@ -25,7 +25,8 @@ ROOM = 1280, 720  # for the picture
 MAP_SIZE = 560, ROOM[1]
 SCALE = 1.5
 TICK = Fraction(1, 90_000)
-ENCODING = {"preset": "veryfast", "bf": "0"}  # B-frames would make the video start late
+# B-frames would make the video start late. A crash loses what follows the last key frame, so they come often.
+ENCODING = {"preset": "veryfast", "bf": "0", "g": "60"}
 MOST_WAITING = 4  # views
 
 
@@ -84,7 +85,10 @@ class VideoWriter:
                 pass
 
     def _encode(self, first: View, rest: Iterator[View]) -> None:
-        size, ground_map = fitted(first.people.size, ROOM), GroundMap()  # a camera's resolution may change; ours not
+        size, ground_map = (
+            fitted(first.people.size, ROOM),
+            GroundMap(),
+        )  # a camera's resolution may change; a video's cannot
         # Written in fragments, so that what a crash leaves can be played.
         options = {"movflags": "hybrid_fragmented"} if self._path.suffix.lower() == ".mp4" else {}
         with av.open(f"file:{self._draft}", "w", container_options=options) as container:
