@@ -14,6 +14,7 @@ lint: .venv/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # A Jetson's TensorRT and OpenCV are the system's.
 $(BIN)/python:

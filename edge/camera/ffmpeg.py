@@ -35,8 +35,9 @@ Timed = tuple[float, Picture]  # seconds from the first picture
 class Recording:
     """A video file whose first picture is known to be readable."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, true_fps: float | None = None) -> None:
         self._name, self._reached_s = address.name, 0.0
+        self._true_fps = true_fps
         with self._errors():
             self._container = av.open(f"file:{Path(address.target).absolute()}", metadata_errors="ignore")
             if (stream := _video_of(self._container)) is None:
@@ -46,10 +47,12 @@ class Recording:
             self._first = list(itertools.islice(self._pictures, 1))
         if not self._first:
             raise self._error("none of its pictures can be decoded")
-        self.fps, self.frames = _rate(stream), stream.frames or None
+        self.fps, self.frames = true_fps or _rate(stream), stream.frames or None
 
     def pictures(self, paced: bool) -> Iterator[Timed]:
-        pictures = itertools.chain(self._first, self._pictures)
+        pictures: Iterator[Timed] = itertools.chain(self._first, self._pictures)
+        if fps := self._true_fps:
+            pictures = ((count / fps, picture) for count, (_, picture) in enumerate(pictures))
         with self._container, self._errors():
             states_its_length = STATE_THEIR_LENGTH & set(self._container.format.name.split(","))
             length_s = (self._container.duration or 0) / av.time_base

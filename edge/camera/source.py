@@ -16,7 +16,7 @@ def open_source(source: str, pace: Literal["live", "all"], settings: Video) -> S
     """A file that cannot be read is an error. A camera that cannot be reached is a `problem`, and is tried for ever."""
     address = parse(source)
     if address.kind == "file":
-        return VideoFile(ffmpeg.Recording(address), live=pace == "live")
+        return VideoFile(ffmpeg.Recording(address, settings.file_fps), live=pace == "live")
     prefers_gstreamer = settings.decoder == "gstreamer" or (settings.decoder == "auto" and on_jetson())
     if address.kind in ("csi", "pipeline") or (address.kind == "rtsp" and prefers_gstreamer):
         gstreamer.require_support()

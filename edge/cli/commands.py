@@ -31,15 +31,13 @@ AT_A_DESK = {"broker.url": None, "state_dir": None, "metrics.port": None}
 def demo(arguments: Namespace) -> None:
     from edge.tools.demo import show_demo
 
-    video = arguments.video or _sample_video(arguments)
-    show_demo(_job(arguments), video)
+    show_demo(*_job_and_source(arguments, arguments.video))
 
 
 def bench(arguments: Namespace) -> None:
     from edge.tools.bench import describe, measure
 
-    source = _settings(arguments).source or _sample_video(arguments)
-    result = measure(_job(arguments), source, arguments.seconds)
+    result = measure(*_job_and_source(arguments, _settings(arguments).source), arguments.seconds)
     _print_json(result) if arguments.json else print(describe(result))
     if result.problems:
         raise GroupwatchError("this machine does not keep up with these settings")
@@ -178,13 +176,17 @@ def _settings(arguments: Namespace, instead: Mapping[str, object] = {}) -> Setti
     return settings
 
 
-def _sample_video(arguments: Namespace) -> str:
-    from groupwatch_models.store import StoreError, sample_video
+def _job_and_source(arguments: Namespace, source: str | None) -> tuple["Job", str]:
+    """With no source, the sample video."""
+    from groupwatch_models.store import SAMPLE_FPS, StoreError, sample_video
 
+    if source:
+        return _job(arguments), source
     try:
-        return str(sample_video(_settings(arguments).networks.folder))
+        sample = sample_video(_settings(arguments).networks.folder)
     except StoreError as error:
         raise GroupwatchError(str(error)) from None
+    return _job(arguments, {"video.file_fps": SAMPLE_FPS}), str(sample)
 
 
 def _job(arguments: Namespace, instead: Mapping[str, object] = {}) -> "Job":

@@ -34,6 +34,11 @@ def test_a_file_gives_every_frame_with_its_time_from_zero(name, opened, tmp_path
     assert frames[0].picture.shape == (240, 320, 3)
 
 
+def test_a_file_that_states_a_wrong_rate_can_be_given_the_true_one(opened, tmp_path):
+    source = opened(clip(tmp_path / "fast.avi", seconds=0.12), "all", file_fps=5)
+    assert (source.fps, [frame.time for frame in frames_of(source)]) == (5, pytest.approx([0, 0.2, 0.4]))
+
+
 def test_a_title_in_an_old_encoding_does_no_harm(opened, tmp_path):
     path = clip(tmp_path / "old.avi", "-metadata", "title=cafe", seconds=0.2)
     path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
