@@ -9,13 +9,13 @@ from edge.activity.network import Features, log_odds, side_by_side
 from edge.activity.observer import Observation
 from edge.activity.ssvm import Levels, Tree
 from edge.activity.weights import Senses
-from edge.activity.words import ACTIVITIES, ON_THEIR_WAY, STANDING, WALKING
+from edge.activity.words import ACTIONS, ACTIVITIES, ON_THEIR_WAY, RUNNING, STAYING, WALKING
 from edge.groups.grouper import Grouper, Parties
 from edge.groups.memory import Memory
 from edge.records import Floats
 
 ACTIVITY_FADING_S = 1.0
-STANDING_FADING_S = 15.0  # people start and stop in a moment, but why they stand seldom changes
+STAYING_FADING_S = 10.0  # people start and stop in a moment, but why they stay seldom changes
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Assessor:
         self._senses = senses
         self._grouper = Grouper()
         self._activities = Memory(ACTIVITY_FADING_S)
-        self._why_standing = Memory(STANDING_FADING_S)
+        self._why_staying = Memory(STAYING_FADING_S)
 
     def assess(self, time: float, seen: Observation) -> Assessment:
         senses, (a, b) = self._senses, seen.pairs.T
@@ -39,7 +39,7 @@ class Assessor:
         parties = self._grouper.update(time, seen.ids, seen.pairs, log_odds(bond), seen.placed[a] & seen.placed[b])
 
         actions = senses.action.probabilities(movement)
-        exercise = senses.exercise.probabilities(movement)
+        exercise = _with_runners(senses.exercise.probabilities(movement), actions[:, ACTIONS.index("running")])
         otherwise = exercise[:, -1:] * senses.social.probabilities(inputs.for_social(seen, bond))
         activities = self._steady(time, seen, np.concatenate((exercise[:, :-1], otherwise), axis=1))
 
@@ -52,10 +52,18 @@ class Assessor:
         return Assessment(parties, tree, inputs.for_interaction(seen, of_pairs, doing, parties))
 
     def _steady(self, time: float, seen: Observation, now: Floats) -> Floats:
-        activities = self._activities.blend(time, seen.ids, now, seen.freshness).copy()
-        why = self._why_standing.blend(time, seen.ids, now[:, STANDING] + 1e-9, seen.freshness)
-        activities[:, STANDING] = why * (activities[:, STANDING].sum(1) / why.sum(1))[:, None]
+        activities = self._activities.blend(time, seen.ids, now, seen.trust).copy()
+        why = self._why_staying.blend(time, seen.ids, now[:, STAYING] + 1e-9, seen.trust)
+        activities[:, STAYING] = why * (activities[:, STAYING].sum(1) / why.sum(1))[:, None]
         return activities
+
+
+def _with_runners(exercise: Floats, running: Floats) -> Floats:
+    """Whoever runs is jogging or chasing. The network hesitates, because the clips' cameras follow their joggers."""
+    missed, which = exercise[:, -1] * running, exercise[:, RUNNING] + 1e-9
+    exercise[:, -1] -= missed
+    exercise[:, RUNNING] += which * (missed / which.sum(1))[:, None]
+    return exercise
 
 
 def _for_parties(votes: Floats) -> Floats:

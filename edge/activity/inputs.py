@@ -17,7 +17,17 @@ _COURSES = columns(
     *("distance", "usual_distance", "*velocity_gap", "*speed", "*closing"),
     *("*heading*", "in_file", "abreast", "*_nearest", "paths_cross"),
 )
-_SPACING = columns(PAIR_MOTION, "distance", "mean_distance", "usual_distance", "*_gap", "*speed", "sideways_scatter")
+_SPACING = columns(
+    PAIR_MOTION,
+    "distance",
+    "mean_distance",
+    "usual_distance",
+    "*_gap",
+    "*speed",
+    "sideways_scatter",
+    "in_file",
+    "abreast",
+)
 _LASTING_GAZES = columns(PAIR_GAZE_FEATURES, "lasting_*")
 
 BOND_INPUTS = len(PAIR_MOTION) + len(PAIR_GAZE_FEATURES) + len(CROWD_FEATURES) + 2 * len(_LASTING_GAZES)

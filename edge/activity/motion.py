@@ -17,7 +17,7 @@ GAZE_FADING_S = 0.6
 STATURE_M = 1.7
 FASTEST = 8.0  # m/s; anything above is a fault of the track
 
-_PER_SPAN = ("speed", "sideways_speed", "growth", "sideways_scatter", "foot_scatter", "height_scatter")
+_PER_SPAN = ("speed", "sideways_speed", "growth", "depth_scatter", "sideways_scatter", "foot_scatter", "height_scatter")
 MOTION_FEATURES = (
     *(f"{when}_{name}" for when in ("latest", "recent", "lasting") for name in _PER_SPAN),
     "swerve",
@@ -46,16 +46,17 @@ def describe_motion(position: Floats, boxes: Floats) -> tuple[Vectors, Vectors, 
             velocity[person, index] = complex(slope[_X], slope[_Y]) * min(1.0, FASTEST / (speed + 1e-9))
             if index == 0:
                 place[person] = complex(now[_X], now[_Y])
-            values = (
+            of_span = (
                 math.log(0.3 + min(speed, FASTEST)),
                 math.log(0.2 + min(abs(slope[_CENTRE]), FASTEST)),
                 math.log(0.05 + min(abs(slope[_HEIGHT]), 1.0)),
+                math.log(0.03 + min(scatter[_Y], 2.0)),
                 math.log(0.03 + min(scatter[_CENTRE], 1.0)),
                 math.log(0.03 + min(scatter[_FOOT], 1.0)),
                 math.log(0.03 + min(scatter[_HEIGHT], 1.0)),
             )
-            for column in range(len(values)):
-                features[person, index * len(_PER_SPAN) + column] = values[column]
+            for column in range(len(of_span)):
+                features[person, index * len(_PER_SPAN) + column] = of_span[column]
         jitter, bounce = _unevenness(series[:known, _HEIGHT], 1), _unevenness(series[:known, _HEIGHT], 4)
         values = (
             math.log(0.3 + abs(velocity[person, 0] - velocity[person, 1])),

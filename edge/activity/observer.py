@@ -13,6 +13,7 @@ from edge.records import Flags, Floats, Ints, Trails
 LONG_MEMORY_S = 8.0
 GAZE_MEMORY_S = 5.0
 FRESH_FOR_S = 1.5
+SETTLED_S = 1.5  # the age from which a track's motion counts in full
 
 # Also averaged over longer than a trail lasts.
 _HABITS = ("recent_speed", "recent_sideways_speed", "swerve", "wandering", "bounce", "bounce_over_jitter")
@@ -27,7 +28,7 @@ GAZING = ("steadiness", "lasting_steadiness", "speed_forward", "speed_across")
 class Observation(NamedTuple):
     ids: Ints  # (N,)
     placed: Flags
-    freshness: Floats  # 1 for someone in plain view, fading while they are hidden
+    trust: Floats  # 1 for someone in plain view; less for a new track, and fading while they are hidden
     presence: Floats  # how much they count; never under a half while their place is known
     place: Vectors
     velocity: Vectors
@@ -49,7 +50,10 @@ class Observer:
 
     def observe(self, time: float, trails: Trails) -> Observation:
         ids, freshness = trails.ids, np.exp(-trails.unseen / FRESH_FOR_S)
-        presence, trust = (freshness + trails.placed) / 2, freshness * np.minimum(trails.age + 0.1, 1.0)
+        presence, trust = (
+            (freshness + trails.placed) / 2,
+            freshness * np.minimum((trails.age + 0.1) / SETTLED_S, 1.0) ** 2,
+        )
         place, velocity, motion = describe_motion(trails.position, trails.boxes)
         habits = self._habits.blend(time, ids, motion.take(_HABIT_COLUMNS, 1).astype(float), trust)
         gaze = self._gaze(time, trails, velocity[:, 0])
@@ -63,7 +67,7 @@ class Observer:
         return Observation(
             ids=ids,
             placed=trails.placed,
-            freshness=freshness,
+            trust=trust,
             presence=presence,
             place=place,
             velocity=velocity[:, 1].copy(),

@@ -2,9 +2,9 @@
 
 ACTIONS = ("standing", "walking", "running")
 
-# Told from motion alone, because the only clips of them have no facing: a model that saw facing would learn that.
-EXERCISES = ("jogging", "dancing")
-GROUP_ACTIVITIES = (*EXERCISES, "chasing", "waiting", "queuing", "talking", "walking")
+# Told from motion alone, because the clips of jogging and dancing have no facing, and a model would learn that.
+EXERCISES = ("jogging", "chasing", "dancing")
+GROUP_ACTIVITIES = (*EXERCISES, "waiting", "queuing", "talking", "walking")
 # What several parties do together. Each of those parties is walking.
 ENCOUNTERS = ("crossing", "gathering", "dismissal")
 ACTIVITIES = (*GROUP_ACTIVITIES, *ENCOUNTERS)
@@ -25,5 +25,6 @@ INTERACTIONS = (
 )
 
 WALKING = ACTIVITIES.index("walking")
-STANDING = slice(ACTIVITIES.index("waiting"), WALKING)  # waiting, queuing and talking
+RUNNING = slice(0, ACTIVITIES.index("dancing"))  # jogging and chasing
+STAYING = slice(ACTIVITIES.index("dancing"), WALKING)  # dancing, waiting, queuing and talking
 ON_THEIR_WAY = slice(WALKING, ACTIVITIES.index("gathering"))  # walking and crossing

@@ -19,7 +19,7 @@ SCENES = {  # actors, seconds, and the commonest interaction
     "talking": (ring(3), 8, "facing_each_other"),
     "waiting": ([standing(x + 10j, -1j) for x in (-1.5, -0.6, 0.4, 1.3)], 8, "standing_side_by_side"),
     "walking": ([moving(x + 16j, -1.3j) for x in (-0.7, 0, 0.7)], 6, "walking_side_by_side"),
-    "jogging": ([moving(x + 22j, -2.8j) for x in (-0.9, 0, 0.9)], 5, "running_side_by_side"),
+    "jogging": ([moving(-5 + 20j + x * (0.7 + 0.7j), 2 - 2j) for x in (-0.9, 0, 0.9)], 5, "running_side_by_side"),
     "chasing": ([moving(x + 20j, 4.0) for x in (-10, -7)], 4, "running_in_file"),
     "dancing": (dancers(4, facing=-1j), 8, "dancing_together"),
     "gathering": ([moving(13j + 6 * spoke, -1.1 * spoke) for spoke in SPOKES], 4.5, "approaching"),
@@ -86,13 +86,13 @@ def test_people_without_a_facing_are_not_taken_for_dancers():
 @pytest.mark.parametrize("other", [Camera(mirrored=True), Camera(size=(640, 360))], ids=["mirrored", "smaller"])
 def test_a_mirror_or_another_picture_size_gives_the_same_answers(other):
     actors = [*queue(4), *ring(3, 3 + 15j), *walkway(8, every=2.5)]
+
+    def without_ids(told):
+        groups = sorted((len(group.members), group.activity) for group in told.groups)
+        return sorted(told.actions.values()), groups, sorted(it.kind for it in told.interactions), told.scene.activity
+
     for one, two in zip(Camera().watch(actors, 8).values(), other.watch(actors, 8).values(), strict=True):
-        assert (one.actions, one.interactions, one.scene.activity) == (
-            two.actions,
-            two.interactions,
-            two.scene.activity,
-        )
-        assert [(g.members, g.activity) for g in one.groups] == [(g.members, g.activity) for g in two.groups]
+        assert without_ids(one) == without_ids(two)
         assert one.scene.confidence == pytest.approx(two.scene.confidence, abs=0.01)
 
 

@@ -7,35 +7,41 @@ from scipy.special import expit
 from edge.activity import ssvm
 from edge.activity.recogniser import confidence_inputs
 from edge.activity.words import ACTIVITIES, GROUP_ACTIVITIES
-from edge.records import Floats
+from edge.records import Flags, Floats
 from groupwatch_models.training.frank_wolfe import Example
 
 UNCHANGED = np.array([1.0, 0.0, 0.0])  # takes the probability at its word
 STIFFNESS = np.array([10.0, 1.0, 1.0])  # how hard a label's model is drawn toward that
 
+Verdict = tuple[int, float, int, bool]  # label, its probability, people, whether it was right
+
 
 def calibrate(weights: Floats, examples: list[Example]) -> tuple[Floats, Floats]:
     """The confidence tables for groups and for the scene."""
-    groups, scenes = [], []
+    groups: list[Verdict] = []
+    scenes: list[Verdict] = []
     for tree, _, loss in examples:
         told, sizes = ssvm.infer(weights, tree), np.bincount(tree.party)
-        if loss.scene.any():
-            scenes.append((told.scene, tree.probabilities.scene[told.scene], sizes.sum(), loss.scene[told.scene] == 0))
-        for party in np.flatnonzero((sizes > 1) & loss.parties.any(1)):
-            label = told.activities[party]
-            groups.append(
-                (label, tree.probabilities.parties[party, label], sizes[party], loss.parties[party, label] == 0)
-            )
-    return _table(np.reshape(groups, (-1, 4)), len(GROUP_ACTIVITIES)), _table(
-        np.reshape(scenes, (-1, 4)), len(ACTIVITIES)
-    )
+        scenes += _verdict(told.scene, tree.probabilities.scene, loss.scene == 0, sizes.sum())
+        for party in np.flatnonzero(sizes > 1):
+            allowed = loss.parties[party] == 0
+            groups += _verdict(told.activities[party], tree.probabilities.parties[party], allowed, sizes[party])
+    return _table(groups, len(GROUP_ACTIVITIES)), _table(scenes, len(ACTIVITIES))
 
 
-def _table(verdicts: Floats, labels: int) -> Floats:
-    """From rows of label, probability, people and whether it was right."""
-    table = np.empty((labels, len(UNCHANGED)))
+def is_decided(allowed: Flags, label: int) -> bool:
+    """A label that is one of several allowed may be right or wrong."""
+    return not allowed[label] or allowed.sum() == 1
+
+
+def _verdict(label: int, probabilities: Floats, allowed: Flags, people: int) -> list[Verdict]:
+    return [(label, probabilities[label], people, allowed[label])] if is_decided(allowed, label) else []
+
+
+def _table(verdicts: list[Verdict], labels: int) -> Floats:
+    table, rows = np.empty((labels, len(UNCHANGED))), np.reshape(verdicts, (-1, 4))
     for label in range(labels):
-        _, probability, people, right = verdicts[verdicts[:, 0] == label].T
+        _, probability, people, right = rows[rows[:, 0] == label].T
         table[label] = minimize(_cost, UNCHANGED, (confidence_inputs(probability, people), right), jac=True).x
     return table
 

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
 from edge.activity.motion import STATURE_M, Vectors
+from edge.activity.words import ACTIONS, ACTIVITIES, WALKING
 from edge.records import Floats, Size
 from groupwatch_models.training.clips import Clip, Rows
 
@@ -47,6 +48,7 @@ def lifted(clip: Clip) -> Clip:
         focal = _focal(clip.size, ASSUMED_FIELD_OF_VIEW)
         bearing = (rows.boxes[:, 0] + rows.boxes[:, 2] / 2 - clip.size[0] / 2) / focal
         ground = focal * STATURE_M / height * (bearing + 1j)
+        rows = _without_false_paces(rows, ground, clip.fps)
     facing = rows.facing + np.degrees(np.angle(ground)) - 90
     return replace(clip, rows=rows._replace(ground=ground, facing=facing, boxes=rows.boxes / height[:, None]))
 
@@ -88,6 +90,15 @@ def along_tracks(rows: Rows, values: Floats, sigma: float, order: int = 0) -> Fl
         carried_on = np.pad(values[track], margin, "reflect", reflect_type="odd")  # so that a trend keeps its slope
         smoothed[track] = gaussian_filter1d(carried_on, sigma, axis=0, order=order)[margin[0][0] :][: len(track)]
     return smoothed
+
+
+def _without_false_paces(rows: Rows, ground: Vectors, fps: float) -> Rows:
+    """Takes the labels off walkers who race and joggers who stroll: the camera panned, and a mounted one will not."""
+    speed = np.hypot(*along_tracks(rows, np.column_stack((ground.real, ground.imag)), 0.3 * fps, order=1).T) * fps
+    racing = ~rows.action[:, ACTIONS.index("running")] & (speed > 2.1)
+    strolling = ~rows.activity[:, WALKING] & rows.activity[:, ACTIVITIES.index("jogging")] & (speed < 1.7)
+    doubtful = (racing | strolling)[:, None]
+    return rows._replace(action=rows.action | doubtful, activity=rows.activity | doubtful)
 
 
 def smooth_noise(shape: tuple[int, ...], steps: float, rng: Generator) -> Floats:

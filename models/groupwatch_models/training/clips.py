@@ -14,7 +14,7 @@ from edge.records import Flags, Floats, Ints, Size
 from edge.replay.table import Table
 
 LABEL_HOLDS_S = 0.2  # labels may be given on some frames only
-MOST_FRAMES = 10_000_000
+MOST_FRAMES = 1_000_000
 SYNONYMS = {"road_crossing": "walking", "walking_opposite": "leaving"}
 
 
@@ -59,11 +59,11 @@ class Clip:
 
 
 def allowing(words: tuple[str, ...], *allowed: str) -> Flags:
-    return np.isin(words, allowed)
+    return np.array([word in allowed for word in words])
 
 
 def find_clips(folders: list[Path]) -> list[Path]:
-    """The clips at or below these folders that say something of groups or activities."""
+    """The clips at or below these folders."""
     found: set[Path] = set()
     for folder in folders:
         headers = list(folder.glob("**/clip.json"))
@@ -83,28 +83,26 @@ def read_clip(folder: Path) -> Clip | None:
     if not people.exists():
         raise GroupwatchError(f"{folder} has no people.csv")
     table = Table(people)
-    if not len(table) or not (scenes.exists() or any(name in table for name in ("action", "group", "activity"))):
+    if not len(table):
+        raise GroupwatchError(f"{people} has no rows")
+    if not (scenes.exists() or any(name in table for name in ("action", "group", "activity"))):
         return None
-    scene = (
-        _read_scenes(Table(scenes), header) if scenes.exists() else np.ones((header.frames + 1, len(ACTIVITIES)), bool)
-    )
+    scene = np.ones((header.frames + 1, len(ACTIVITIES)), bool)
+    if scenes.exists():
+        scene = _read_scenes(Table(scenes), header)
     rows = _read_people(table, header)
-    rows = rows._replace(activity=_completed_activity(rows, scene, "activity" in table or scenes.exists(), header.fps))
-    size = header.width, header.height
-    return Clip(
-        folder.parent.name,
-        folder.name,
-        header.fps,
-        size,
-        rows,
-        scene,
-        _read_pairs(Table(pairs), header) if pairs.exists() else {},
+    says_what_people_do = "activity" in table or scenes.exists()
+    rows = rows._replace(
+        activity=_completed_activity(rows, scene) if says_what_people_do else _footfall(rows, header.fps)
     )
+    interactions = _read_pairs(Table(pairs), header) if pairs.exists() else {}
+    return Clip(folder.parent.name, folder.name, header.fps, (header.width, header.height), rows, scene, interactions)
 
 
 def _read_people(table: Table, header: Header) -> Rows:
     frame, person, boxes = _frames(table, header), _whole(table, "id"), table.numbers("x", "y", "w", "h")
-    _refuse(table, np.isnan(boxes).sum(1) + (boxes[:, 2:] <= 0).sum(1) > 0, "a box needs x and y, and w and h above 0")
+    faults = (~np.isfinite(boxes)).sum(1) + (boxes[:, 2:] <= 0).sum(1)
+    _refuse(table, faults > 0, "a box needs x and y, and w and h above 0")
     repeated = np.ones(len(table), bool)
     repeated[np.unique(np.column_stack((frame, person)), axis=0, return_index=True)[1]] = False
     _refuse(table, repeated, "this id is already in this frame")
@@ -114,7 +112,7 @@ def _read_people(table: Table, header: Header) -> Rows:
     )
     groups = np.where(np.isnan(group), -1, np.unique(group, return_inverse=True)[1])
     action, activity = _labels(table, "action", ACTIONS), _labels(table, "activity", ACTIVITIES)
-    clock = person * (2.0 * MOST_FRAMES) + frame
+    clock = person * (2.0 * MOST_FRAMES) + frame  # keeps each person's frames far from everyone else's
     groups, action, activity = (_held(labels, clock, clock, header.fps) for labels in (groups, action, activity))
     rows = Rows(frame, person, boxes, facing, x + 1j * y, groups, _masks(action, ACTIONS), _masks(activity, ACTIVITIES))
     return rows.take(np.lexsort((person, frame)))
@@ -147,14 +145,13 @@ def _read_pairs(table: Table, header: Header) -> dict[int, dict[tuple[int, int],
     return {frame: labelled[source] for frame, source in enumerate(nearest.tolist()) if source >= 0}
 
 
-def _completed_activity(rows: Rows, scene: Flags, labelled: bool, fps: float) -> Flags:
+def _completed_activity(rows: Rows, scene: Flags) -> Flags:
     """Each person's activity, with what the scene's label and their own action add to it."""
-    if not labelled:
-        return _footfall(rows, fps)
     activity, scene = rows.activity.copy(), scene[rows.frame]
     unknown, standing, walking = activity.all(1), rows.action[:, 0], rows.action[:, 1]
     stationary = ~(scene & ~allowing(ACTIVITIES, "waiting", "queuing", "talking")).any(1)
-    activity[unknown & stationary & standing & ~walking] = scene[unknown & stationary & standing & ~walking]
+    joins_in = unknown & stationary & standing & ~walking
+    activity[joins_in] = scene[joins_in]
     activity[unknown & walking & ~standing & ~scene.all(1)] = allowing(ACTIVITIES, "walking")
     walker = activity[:, WALKING] & ~activity.all(1)
     on_foot = allowing(ACTIVITIES, "walking", *ENCOUNTERS)

@@ -8,15 +8,15 @@ from edge.activity.network import Features, Network
 from edge.records import Flags, Floats
 
 BATCH = 256
+RATE = 0.006
 
 
 class Recipe(NamedTuple):
     units: int
     steps: int
     balance: float  # 0 takes the labels as they come, 1 makes all equally common
-    decay: float = 0.3
+    decay: float = 0.3  # of the weights
     blur: float = 0.2  # noise on the inputs, in standard deviations
-    rate: float = 0.006
 
 
 def fit_network(inputs: Features, allowed: Flags, weight: Floats, recipe: Recipe) -> Network:
@@ -32,7 +32,7 @@ def fit_network(inputs: Features, allowed: Flags, weight: Floats, recipe: Recipe
     for step, batch in enumerate(batches):
         offset = rng.integers(len(noise) - BATCH)
         given = (inputs[batch] - mean) / spread + noise[offset : offset + BATCH]
-        rate = recipe.rate * min(step / 50, 1 - step / recipe.steps)
+        rate = RATE * min(step / 50, 1 - step / recipe.steps)
         for optimiser, gradient in zip(optimisers, gradients(hidden, output, given, allowed[batch]), strict=True):
             optimiser.step(gradient, rate, recipe.decay)
     hidden[:-1] /= spread[:, None]  # the live network takes its inputs as they are

@@ -9,6 +9,7 @@ from edge.activity.recogniser import Recogniser
 from edge.activity.weights import Weights
 from edge.activity.words import ACTIONS, ACTIVITIES, INTERACTIONS, WALKING
 from edge.records import Flags, Understanding
+from groupwatch_models.training.calibration import is_decided
 from groupwatch_models.training.lessons import Lesson, Moment
 
 CONFIDENCE_BANDS = (0.6, 0.7, 0.8, 0.9, 0.95)
@@ -62,7 +63,7 @@ class Tally:
             return
         right = bool(allowed[words.index(told)])
         self.confusions[task][told if right else words[allowed.argmax()], told] += 1
-        if sure is not None:
+        if sure is not None and is_decided(allowed, words.index(told)):
             self.confidences[task].append((sure, right))
 
 

@@ -1,4 +1,4 @@
-"""Fits the weights in two stages: the senses on observations, and the rest on what unfitted senses made of them."""
+"""Fits the weights in two stages: the senses on observations, and the rest on what the senses made of unseen clips."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,26 +7,28 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from edge.activity import inputs
-from edge.activity.assessor import Assessment, Assessor
+from edge.activity.assessor import Assessor
 from edge.activity.network import Features, Network
 from edge.activity.weights import Senses, Weights
-from edge.activity.words import EXERCISES
+from edge.activity.words import ACTIVITIES, EXERCISES
 from edge.records import Flags, Floats
 from groupwatch_models.training import staging
 from groupwatch_models.training.calibration import calibrate
 from groupwatch_models.training.descent import Recipe, balanced, fit_network
 from groupwatch_models.training.frank_wolfe import Example, Solution, fit_ssvm, make_example
-from groupwatch_models.training.lessons import Lesson, Moment, merge
+from groupwatch_models.training.lessons import Lesson, merge
 
 BOND = Recipe(units=48, steps=6000, balance=0, blur=0.15, decay=0.1)
 ACTION = Recipe(units=32, steps=1000, balance=0.2)
 EXERCISE = Recipe(units=48, steps=4000, balance=0, blur=0.05, decay=0.1)
 SOCIAL = Recipe(units=64, steps=2500, balance=0.5, blur=0.8, decay=1)
 INTERACTION = Recipe(units=48, steps=3000, balance=0.5, blur=0.3)
-SSVM_EXAMPLES = 1000
-CALIBRATION_EXAMPLES = 4000
-STAGED_SHARE = 0.2
-MOST_MOMENTS = 300  # of a lesson; neighbours in time teach much the same
+SSVM_EXAMPLES = 2000
+SSVM_BALANCE = 0.4
+DANCING_WEIGHT = 0.2  # it is far rarer before a camera than in the clips
+CALIBRATION_EXAMPLES = 8000
+STAGED_SHARE = 0.2  # of all the weight
+MOST_MOMENTS = 300  # of one lesson
 
 Item = TypeVar("Item")
 
@@ -61,18 +63,17 @@ def fit_senses(lessons: list[Lesson]) -> Senses:
 
 def rehearse(lesson: Lesson, senses: Senses) -> Rehearsal:
     assessor = Assessor(senses)
-    assessed: list[tuple[Moment, Assessment]] = _thinned(
-        [(moment, assessor.assess(moment.time, moment.seen)) for moment in lesson.moments]
-    )
-    truths = [moment.truth for moment, _ in assessed]
+    assessments = _thinned([assessor.assess(moment.time, moment.seen) for moment in lesson.moments])
+    truths = _thinned([moment.truth for moment in lesson.moments])
+    examples = [
+        make_example(assessment.tree, truth.action, truth.activity, truth.scene[0])
+        for assessment, truth in zip(assessments, truths, strict=True)
+    ]
     return Rehearsal(
         lesson,
-        [
-            make_example(it.tree, moment.truth.action, moment.truth.activity, moment.truth.scene[0])
-            for moment, it in assessed
-        ],
+        examples,
         np.concatenate([truth.scene for truth in truths]),
-        np.concatenate([assessment.interaction_inputs for _, assessment in assessed]),
+        np.concatenate([assessment.interaction_inputs for assessment in assessments]),
         np.concatenate([truth.interaction for truth in truths]),
     )
 
@@ -85,8 +86,10 @@ def fit_decisions(senses: Senses, rehearsals: list[Rehearsal]) -> tuple[Weights,
     examples = [example for rehearsal in rehearsals for example in rehearsal.examples]
     weight = _weights(lessons, [len(rehearsal.examples) for rehearsal in rehearsals])
     scenes = np.concatenate([rehearsal.scenes for rehearsal in rehearsals])
-    solution = fit_ssvm(_draw(examples, balanced(scenes, weight, SOCIAL.balance) * ~scenes.all(1), SSVM_EXAMPLES))
-    groups, scene = calibrate(solution.weights, _draw(examples, weight, CALIBRATION_EXAMPLES))
+    labelled = ~scenes.all(1)
+    rarity = np.where(labelled & scenes[:, ACTIVITIES.index("dancing")], DANCING_WEIGHT, 1)
+    solution = fit_ssvm(_draw(examples, balanced(scenes, weight, SSVM_BALANCE) * rarity * labelled, SSVM_EXAMPLES))
+    groups, scene = calibrate(solution.weights, _draw(examples, weight * rarity, CALIBRATION_EXAMPLES))
     return Weights(senses, interaction, solution.weights, groups, scene), solution
 
 
@@ -123,4 +126,5 @@ def _draw(examples: list[Example], weight: Floats, count: int) -> list[Example]:
 
 
 def _thinned(items: list[Item]) -> list[Item]:
+    """Neighbours in time teach much the same, so all but the shortest lessons give every second one or fewer."""
     return items[:: 1 + (len(items) > 30) + len(items) // MOST_MOMENTS]

@@ -13,7 +13,8 @@ from edge.activity.words import WALKING
 from edge.records import Flags, Floats
 
 REGULARISATION = 0.01
-MOST_PASSES = 20
+MOST_STEPS = 40_000
+STEPS_BETWEEN_CHECKS = 4000
 SMALL_GAP = 0.002
 
 
@@ -45,24 +46,23 @@ def make_example(tree: Tree, actions: Flags, activities: Flags, scene: Flags) ->
 def fit_ssvm(examples: list[Example]) -> Solution:
     rng, count = np.random.default_rng(0), len(examples)
     weights, shares, losses = np.zeros(ssvm.DIMENSIONS), np.zeros((count, ssvm.DIMENSIONS)), np.zeros(count)
-    averaged, averaged_loss, total_loss, steps = weights.copy(), 0.0, 0.0, 0
-    for done in range(1, MOST_PASSES + 1):
-        for index in rng.permutation(count):
-            difference, loss = _worst_violation(weights, examples[index])
-            away = shares[index] - difference / (REGULARISATION * count)
-            gap = REGULARISATION * (away @ weights) - losses[index] + loss / count
-            step = min(max(gap / (REGULARISATION * (away @ away) + 1e-300), 0.0), 1.0)
-            gained = step * (loss / count - losses[index])
-            weights -= step * away
-            shares[index] -= step * away
-            losses[index] += gained
-            total_loss += gained
-            steps += 1
-            averaged += 2 / (steps + 1) * (weights - averaged)
-            averaged_loss += 2 / (steps + 1) * (total_loss - averaged_loss)
-        if done % 4 == 0 and (solution := _assess(averaged, averaged_loss, examples)).duality_gap < SMALL_GAP:
+    averaged, averaged_loss, total_loss = weights.copy(), 0.0, 0.0
+    order = np.concatenate([rng.permutation(count) for _ in range(MOST_STEPS // count + 1)])[:MOST_STEPS]
+    for done, index in enumerate(order, 1):
+        difference, loss = _worst_violation(weights, examples[index])
+        away = shares[index] - difference / (REGULARISATION * count)
+        gap = REGULARISATION * (away @ weights) - losses[index] + loss / count
+        step = min(max(gap / (REGULARISATION * (away @ away) + 1e-300), 0.0), 1.0)
+        gained = step * (loss / count - losses[index])
+        weights -= step * away
+        shares[index] -= step * away
+        losses[index] += gained
+        total_loss += gained
+        averaged += 2 / (done + 1) * (weights - averaged)
+        averaged_loss += 2 / (done + 1) * (total_loss - averaged_loss)
+        if done % STEPS_BETWEEN_CHECKS == 0 and _assess(averaged, averaged_loss, examples).duality_gap < SMALL_GAP:
             break
-    return solution
+    return _assess(averaged, averaged_loss, examples)
 
 
 def objective(weights: Floats, examples: list[Example]) -> float:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from edge.activity.network import columns
 from edge.activity.observer import PAIR_MOTION, Observation, Observer
 from edge.activity.recogniser import PERIOD_S
-from edge.activity.words import ACTIVITIES, INTERACTIONS, STANDING
+from edge.activity.words import ACTIVITIES, EXERCISES, INTERACTIONS
 from edge.records import Flags, Ints, Trails
 from edge.settings.optics import Optics
 from edge.tracking.tracker import Tracker
@@ -31,6 +32,7 @@ WITHIN_GROUP = {  # by activity: for two in file, and for two abreast
     "talking": ("facing_each_other", "facing_each_other"),
     "walking": ("walking_in_file", "walking_side_by_side"),
 }
+_LAYOUT = columns(PAIR_MOTION, "in_file", "abreast")
 
 
 class Truth(NamedTuple):
@@ -62,13 +64,13 @@ def make_lesson(clip: Clip, view: int, unlabelled_kinds: Flags) -> Lesson:
     rng = np.random.default_rng([zlib.crc32(f"{clip.collection}/{clip.name}".encode()), view])
     clip, flaws = (views.vary(clip, rng), Flaws.draw(rng)) if view else (clip, Flaws())
     observer, moments = Observer(), []
-    for frame, time, trails in follow(clip, flaws, rng):
+    for frame, time, trails in _follow(clip, flaws, rng):
         seen = observer.observe(time, trails)
         moments.append(Moment(time, seen, _truth(clip, frame, _match(clip, frame, trails), seen, unlabelled_kinds)))
     return Lesson(clip.collection, clip.name, view == 0, moments)
 
 
-def follow(clip: Clip, flaws: Flaws, rng: np.random.Generator) -> Iterator[tuple[int, float, Trails]]:
+def _follow(clip: Clip, flaws: Flaws, rng: np.random.Generator) -> Iterator[tuple[int, float, Trails]]:
     """The frame, the time and the trails, whenever the recogniser would be due and somebody is there."""
     if not len(clip.rows.frame):
         return
@@ -115,27 +117,23 @@ def _truth(clip: Clip, frame: int, rows: Ints, seen: Observation, unlabelled_kin
         labelled = clip.pairs.get(frame, {})
         for pair, people in enumerate(np.sort(clip.rows.person[rows][seen.pairs]).tolist()):
             if (kind := labelled.get(tuple(people))) is not None:
-                interaction[pair] = _EXACTLY[kind] | (unlabelled_kinds & (kind == 0))
+                interaction[pair] = unlabelled_kinds & (INTERACTIONS[kind] == "none")
+                interaction[pair, kind] = True
         interaction[unmatched[seen.pairs].any(1)] = True
-    else:  # the group's activity names its pairs
-        doing = activity[seen.pairs[:, 0]]
-        named = ~bond[:, 0] & (doing.sum(1) == 1)
-        abreast = (
-            seen.pair_motion[named, PAIR_MOTION.index("abreast")]
-            > seen.pair_motion[named, PAIR_MOTION.index("in_file")]
-        )
-        interaction[named] = _NAMES[doing[named].argmax(1), abreast.astype(int)]
-        # Labellers differ on whether those far apart in a calm group interact, so either answer will do.
-        interaction[named & (seen.distance > NEIGHBOURLY_M) & doing[:, STANDING.start :].any(1), 0] = True
+    else:
+        for pair in np.flatnonzero(~bond[:, 0]).tolist():
+            interaction[pair] = _named_by_activity(seen, pair, activity[seen.pairs[pair, 0]])
     return Truth(action, activity, bond, interaction, clip.scene[frame : frame + 1].copy())
 
 
-_EXACTLY = np.eye(len(INTERACTIONS), dtype=bool)
-_NAMES = np.array(
-    [
-        [allowing(INTERACTIONS, kind) for kind in WITHIN_GROUP[name]]
-        if name in WITHIN_GROUP
-        else np.ones((2, len(INTERACTIONS)), bool)
-        for name in ACTIVITIES
-    ]
-)
+def _named_by_activity(seen: Observation, pair: int, doing: Flags) -> Flags:
+    """The interactions allowed within a group, where a clip labels no pairs."""
+    activity = ACTIVITIES[doing.argmax()]
+    if doing.sum() > 1 or activity not in WITHIN_GROUP:
+        return np.ones(len(INTERACTIONS), bool)
+    in_file, abreast = seen.pair_motion[pair, _LAYOUT]
+    kind = WITHIN_GROUP[activity][int(abreast > in_file)]
+    # Labellers differ on whether those far apart in a calm group interact, so either answer will do.
+    if seen.distance[pair] > NEIGHBOURLY_M and activity not in EXERCISES:
+        return allowing(INTERACTIONS, kind, "none")
+    return allowing(INTERACTIONS, kind)

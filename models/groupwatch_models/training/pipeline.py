@@ -20,10 +20,11 @@ from groupwatch_models.training import staging
 from groupwatch_models.training.clips import Clip, find_clips, read_clip
 from groupwatch_models.training.evaluation import Tally, reliability
 from groupwatch_models.training.fitting import fit_decisions, fit_senses, rehearse
+from groupwatch_models.training.frank_wolfe import Solution
 from groupwatch_models.training.lessons import Lesson, make_lesson
 
 FOLDS = 5
-STAGED_PER_VIEW = 70
+STAGED_PER_VIEW = 6 * len(staging.PLAYS)
 
 ClipName = tuple[str, str]
 Report = dict[str, Any]
@@ -99,8 +100,11 @@ def cross_validate(lessons: list[Lesson], fold_of: dict[ClipName, int]) -> tuple
     for lesson in lessons:
         if lesson.as_filmed:
             tallies[lesson.collection].add(lesson, folds[fold(lesson)][0])
-    report = {
-        "clips": len(fold_of),
+    return weights, [fitted for fitted, _ in folds], {"clips": len(fold_of), **_report(solution, tallies)}
+
+
+def _report(solution: Solution, tallies: dict[str, Tally]) -> Report:
+    return {
         "objective": round(solution.objective, 4),
         "duality_gap": round(solution.duality_gap, 4),
         "accuracy": {collection: tally.accuracies() for collection, tally in tallies.items()},
@@ -112,7 +116,6 @@ def cross_validate(lessons: list[Lesson], fold_of: dict[ClipName, int]) -> tuple
             for collection, tally in tallies.items()
         },
     }
-    return weights, [fitted for fitted, _ in folds], report
 
 
 def save_folds(folder: Path, folds: list[Weights], fold_of: dict[ClipName, int]) -> None:

@@ -130,14 +130,14 @@ def _walking(time: Floats, rng: Generator) -> Party:
 
 def _jogging(time: Floats, rng: Generator) -> Party:
     people = int(rng.integers(1, 7))
-    places = 1.3 * _abreast(people, rng) + rng.normal(0, 0.15 * people, people)
-    return _travelling(time, places, rng.uniform(2.3, 3.4), 0.1, "jogging", rng)
+    places = 1.3 * _abreast(people, rng) + rng.normal(0, 0.25 * people * rng.random(), people)
+    return _travelling(time, places, rng.uniform(2.3, 3.3), 0.1, "jogging", rng)
 
 
 def _chasing(time: Floats, rng: Generator) -> Party:
     people = rng.choice([2, 2, 3, 4])
     places = -np.cumsum(rng.uniform(1.5, 4.5, people)) + 0.3j * rng.normal(size=people)
-    return _travelling(time, places, rng.uniform(3.0, 5.0), 0.35, "chasing", rng)
+    return _travelling(time, places, rng.uniform(3.3, 5.0), 0.35, "chasing", rng)
 
 
 def _dancing(time: Floats, rng: Generator) -> Party:
@@ -150,8 +150,8 @@ def _dancing(time: Floats, rng: Generator) -> Party:
 
 def _travelling(time: Floats, places: Vectors, speed: float, turning: float, activity: str, rng: Generator) -> Party:
     """Everyone follows one winding route, `places` ahead of (real) and beside (imaginary) the party's point on it."""
-    route = np.cumsum(np.exp(1j * _drift((2000,), turning, 80, rng).real)) * 0.05
-    loose = places + _drift((len(time), len(places)), 0.08 * speed, 1.5 * FPS, rng)
+    route = np.cumsum(np.exp(1j * _drift((2000,), 1.5 * turning * rng.random(), 80, rng).real)) * 0.05
+    loose = places + _drift((len(time), len(places)), 0.1 * speed * rng.random(), 1.5 * FPS, rng)
     path = np.interp(30 + speed * time + loose.real, 0.05 * np.arange(len(route)), route) + 1j * loose.imag
     return Party(path, np.ones(1, complex), allowing(ACTIVITIES, activity))
 
@@ -167,6 +167,9 @@ PLAYS: tuple[tuple[Callable[[Floats, Generator], Party], float], ...] = (
     (_dancing, 10),
     (_queue, 12),
     (_lingering, 10),
+    (_lingering, 12),
+    (_jogging, 8),
+    (_chasing, 5),
 )
 _BYSTANDERS = (_talking, _talking, _waiting, _walking)
 
@@ -185,7 +188,8 @@ def _rows(parties: list[Party], first_id: int, fps: float, rng: Generator) -> Ro
         action = (np.digitize(speed, (0.4, 2.1))[:, None] == np.arange(len(ACTIONS))) | dancing[:, None]
         group = first_id + np.where(np.broadcast_to(party.together, frames)[frame], 0, member)
         group = group if party.grouped else np.full_like(group, -1)
-        bounce = rng.uniform(0.03, 0.08) * smooth_noise(path.shape, 0.2 * fps, rng)[frame, member] * dancing
+        spring = np.where(dancing, rng.uniform(0.03, 0.08), rng.uniform(0, 0.008) * speed)
+        bounce = spring * smooth_noise(path.shape, 0.2 * fps, rng)[frame, member]
         boxes, facing = np.outer(1 + bounce, (0, 0, 0, 1)), np.degrees(np.angle(looking))
         parts.append(Rows(frame + 1, first_id + member, boxes, facing, path[frame, member], group, action, activity))
         first_id += people

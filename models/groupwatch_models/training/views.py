@@ -16,14 +16,16 @@ def vary(clip: Clip, rng: Generator) -> Clip:
     clip = replace(clip, fps=clip.fps * rng.uniform(0.87, 1.15))
     surveyed = not np.isnan(clip.rows.ground).any()
     excerpt = _excerpt(clip, rng)
-    if surveyed and clip.scene.all():
+    staged = clip.collection == staging.COLLECTION
+    footfall = surveyed and not staged and clip.scene.all()
+    if footfall:
         excerpt = _crowded(excerpt, _excerpt(clip, rng)) if rng.random() < 0.5 else _thinned(excerpt, rng)
     if not len(excerpt.rows.frame):
         return excerpt
     if surveyed or rng.random() < 0.4:
-        on_ground = excerpt if clip.collection == staging.COLLECTION else cameras.lifted(excerpt)
+        on_ground = excerpt if staged else cameras.lifted(excerpt)
         camera = cameras.aim(on_ground.rows.ground, rng)
-        if not clip.scene.all() and rng.random() < 0.4:
+        if not footfall and rng.random() < 0.4:
             on_ground = staging.with_passers_by(on_ground, rng)
         excerpt = cameras.filmed(on_ground, camera, rng)
     if rng.random() < 0.3:

@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+
+from edge.activity.weights import FILE_NAME, load_weights
+from edge.core import Core
+from edge.errors import GroupwatchError
+from edge.settings.optics import Optics
+from groupwatch_models.training import cameras, descent, fitting, pipeline, staging
+from groupwatch_models.training.clips import read_clip
+from groupwatch_models.training.drafts import DraftWriter
+from tests.rig.street import Camera, queue, ring
+
+
+def draft(folder, actors):
+    camera, core = Camera(fps=5), Core(Optics(), load_weights(None))
+    writer = DraftWriter(folder, camera.fps, camera.size)
+    for frame, (time, _, detections) in enumerate(camera.film(actors, 8), 1):
+        writer.add(frame, *core.step(time, detections))
+    writer.close()
+
+
+@pytest.fixture
+def site(tmp_path, kernels):
+    """Drafts of two queues and two conversations."""
+    for name, actors in {"a": queue(4), "b": queue(5), "c": ring(2), "d": ring(3)}.items():
+        draft(tmp_path / "site" / name, actors)
+    return tmp_path / "site"
+
+
+def test_corrected_drafts_change_what_the_weights_say(site, groupwatch):
+    for table in site.glob("*/*.csv"):
+        table.write_text(table.read_text().replace("talking", "waiting"))
+    printed = groupwatch("train", site, "--views", 1, "--folds").stdout
+    out = groupwatch.folder / "trained"
+    assert "duality gap" in printed and str(out / FILE_NAME) in printed
+    assert json.loads((out / "report.json").read_text())["accuracy"]["site"]["action"]["overall"] > 90
+    told = Camera().watch(ring(3), 8, load_weights(out / FILE_NAME))
+    assert told[max(told)].scene.activity == "waiting"
+    groupwatch("check", "--config", out / "folds" / "site-a.toml")
+
+
+def test_the_same_clips_give_the_same_bytes_and_a_fold_never_sees_its_own(site, tmp_path, monkeypatch):
+    for name in ("BOND", "ACTION", "EXERCISE", "SOCIAL", "INTERACTION"):
+        monkeypatch.setattr(fitting, name, getattr(fitting, name)._replace(steps=60))
+    monkeypatch.setattr(fitting, "SSVM_EXAMPLES", 50)
+    monkeypatch.setattr(fitting, "CALIBRATION_EXAMPLES", 50)
+    monkeypatch.setattr(pipeline, "STAGED_PER_VIEW", 26)
+    for out in ("first", "second"):
+        pipeline.train([site], tmp_path / out, 1, write_folds=True)
+    assert (tmp_path / "first" / FILE_NAME).read_bytes() == (tmp_path / "second" / FILE_NAME).read_bytes()
+
+    people = site / "a" / "people.csv"
+    people.write_text(people.read_text().replace("standing", "running"))
+    pipeline.train([site], tmp_path / "third", 1, write_folds=True)
+    own = (tmp_path / "first" / "folds" / "site-a.toml").read_text().split('"')[1]
+    for file, same in ((f"folds/{own}", True), (FILE_NAME, False)):
+        before, after = (load_weights(tmp_path / out / file).senses.action.hidden for out in ("first", "third"))
+        assert np.array_equal(before, after) == same
+
+
+def test_a_draft_is_a_clip_and_is_never_overwritten(site):
+    clip = read_clip(site / "a")
+    assert (clip.fps, clip.size, clip.frames, len(set(clip.rows.person))) == (5, (1280, 720), 40, 4)
+    assert len(set(clip.rows.group[-4:])) == 1 and clip.pairs
+    with pytest.raises(GroupwatchError, match="already holds labels"):
+        draft(site / "a", queue(4))
+
+
+def test_one_clip_is_too_few(site, tmp_path):
+    with pytest.raises(GroupwatchError, match="two or more clips"):
+        pipeline.train([site / "a"], tmp_path / "out", 1, write_folds=False)
+
+
+def test_a_clip_filmed_at_eye_level_and_lifted_is_where_it_was():
+    rng = np.random.default_rng(0)
+    scene = staging.staged(0, rng)
+    focal = 640 / np.tan(np.radians(cameras.ASSUMED_FIELD_OF_VIEW / 2))
+    seen = cameras.filmed(scene, cameras.Camera(-3 - 15j, 1, 1.6, 0.0, focal, (1280, 720)), rng)
+    true, unknown = seen.rows.ground, np.full_like(seen.rows.ground, np.nan)
+    lifted = cameras.lifted(
+        type(seen)("", "", seen.fps, seen.size, seen.rows._replace(ground=unknown), seen.scene)
+    ).rows
+    assert np.median(np.abs(lifted.ground / (true + 3 + 15j) - 1)) < 0.06
+    assert lifted.facing == pytest.approx(scene.rows.facing[np.isin(scene.rows.ground, true)], abs=1e-6)
+
+
+def test_gradients_match_finite_differences_with_partial_labels():
+    rng = np.random.default_rng(0)
+    layers, inputs = [rng.normal(size=(5, 6)), rng.normal(size=(7, 3))], rng.normal(size=(8, 4))
+    allowed = (rng.random((8, 3)) < 0.3) | np.eye(3, dtype=bool)[rng.integers(3, size=8)]
+
+    def loss(hidden, output):
+        odds = np.exp(np.maximum(inputs @ hidden[:-1] + hidden[-1], 0) @ output[:-1] + output[-1])
+        return -np.log((odds * allowed).sum(1) / odds.sum(1)).mean()
+
+    nudges = [1e-6 * rng.normal(size=layer.shape) for layer in layers]
+    foretold = sum(
+        (g * nudge).sum() for g, nudge in zip(descent.gradients(*layers, inputs, allowed), nudges, strict=True)
+    )
+    assert loss(*map(np.add, layers, nudges)) - loss(*layers) == pytest.approx(foretold, rel=1e-3)
