@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -46,6 +47,9 @@ def test_the_demo_can_be_subscribed_to_and_prints_events(groupwatch):
     subscriber = Subscriber(int(port), "groupwatch/#")
     until(lambda: any(message["tracks"] for message in subscriber.on("demo/tracks")), 300)
     until(lambda: re.search(r"demo  group \d+ formed", groupwatch.printed()), 80)
+    page = re.search(r"the live page is at (http://127.0.0.1:\d+)", groupwatch.log())[1]
+    with build_opener(ProxyHandler({})).open(f"{page}/picture.jpg") as picture:
+        assert picture.read().startswith(b"\xff\xd8")
     demo.terminate()
     assert demo.wait(5) == 0
     subscriber.client.disconnect()
