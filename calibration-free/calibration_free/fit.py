@@ -6,13 +6,12 @@ which gives the field of view.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration_free.plane import STATURE_SPREAD, Floats, Plane, focal_of
+from calibration_free.plane import STATURE_M, STATURE_SPREAD, Floats, Plane, focal_of
 
 STRIDE = np.dtype([("person", "i8"), ("time", "f8"), ("seconds", "f8"), ("boxes", "f8", (2, 4))])
 Strides = NDArray[Any]
@@ -29,63 +28,86 @@ USUAL_PITCH, USUAL_PITCH_SPREAD = 0.2, 0.4
 USUAL_HEIGHT, USUAL_HEIGHT_SPREAD = 2.5, 0.8
 USUAL_FIELD_OF_VIEW, USUAL_FOCAL_SPREAD = 65.0, 0.3
 USUAL_PACE, USUAL_PACE_SPREAD = 1.25, 0.15
+SQUAT = 0.7  # width over height, past which the camera may be looking down
+LOOKING_DOWN = 1.45
 MEASURED_SPREAD = 0.01
 LOWEST = np.array([-0.6, math.log(0.3), math.log(focal_of(150)), -1.0])
 HIGHEST = np.array([math.pi / 2, math.log(100), math.log(focal_of(5)), 1.0])
-LARGEST_STEP = 0.3
+LARGEST_STEP, AT_REST, MOST_STEPS = 0.3, 0.03, 15
+HOLD_FOCAL = np.diag([0, 0, 1e9, 0])
 NUDGE = 1e-5
 
 
-@dataclass(frozen=True, slots=True)
-class Belief:
+class Prior(NamedTuple):
     """A Gaussian over pitch and the logarithms of height, focal length and walking pace."""
 
     mean: Floats
     spread: Floats
+
+
+class Belief(NamedTuple):
+    mean: Floats  # as in the prior
     cost: float = math.inf  # of the strides that it was fitted to
 
     def plane(self, pitch_spread: float) -> Plane:
-        return _plane(self.mean, pitch_spread)
+        return Plane(float(self.mean[0]), math.exp(self.mean[1]), math.exp(self.mean[2]), float(pitch_spread))
 
 
-def prior_belief(field_of_view: float | None, mounting_height: float | None) -> Belief:
+def usual_camera(field_of_view: float | None, mounting_height: float | None) -> Prior:
     height, focal = mounting_height or USUAL_HEIGHT, focal_of(field_of_view or USUAL_FIELD_OF_VIEW)
     height_spread = MEASURED_SPREAD if mounting_height else USUAL_HEIGHT_SPREAD
     focal_spread = MEASURED_SPREAD if field_of_view else USUAL_FOCAL_SPREAD
-    return Belief(
+    return Prior(
         np.array([USUAL_PITCH, math.log(height), math.log(focal), math.log(USUAL_PACE)]),
         np.array([USUAL_PITCH_SPREAD, height_spread, focal_spread, USUAL_PACE_SPREAD]),
     )
 
 
-def overhead_belief(prior: Belief) -> Belief:
-    """A start for a camera on the ceiling, to which no path of small steps leads from the prior."""
-    return Belief(np.array([1.45, max(prior.mean[1], math.log(4)), *prior.mean[2:]]), prior.spread)
+def fresh_start(prior: Prior, strides: Strides) -> Belief:
+    """A rough camera straight from the boxes, since no path of small steps may lead to it from the prior."""
+    _, y, w, h = strides["boxes"].reshape(-1, 4).T
+    if np.median(w / h) > SQUAT:
+        pitch, height = LOOKING_DOWN, max(prior.mean[1], math.log(4))
+    else:  # heights grow about in step with the row of the feet, from nothing at the horizon
+        feet = y + h / 2
+        slope = np.clip(np.cov(feet, h)[0, 1] / (feet.var(ddof=1) + 1e-9), 0.05, 1.5)
+        pitch, height = (
+            math.atan((h.mean() / slope - feet.mean()) / math.exp(prior.mean[2])),
+            math.log(STATURE_M / slope),
+        )
+    return Belief(np.clip([pitch, height, *prior.mean[2:]], LOWEST, HIGHEST))
 
 
-def refine(belief: Belief, prior: Belief, strides: Strides, pitch_spread: float, steps: int) -> Belief:
-    """Gauss-Newton steps with Cauchy weights, so that children, seated people and runners count for little."""
+def refine(belief: Belief, prior: Prior, strides: Strides, pitch_spread: float) -> Belief:
+    """Gauss-Newton steps with Cauchy weights, so that children, seated people and runners count for little.
+
+    The boxes hardly tell the focal length, so it would soak up the error of a wrong pitch or height. It is held until
+    those have come to rest, and then takes one step.
+    """
     _, person, count = np.unique(strides["person"], return_inverse=True, return_counts=True)
     share = np.minimum(1, STRIDES_PER_PERSON / count[person])
-    boxes, seconds = np.ascontiguousarray(strides["boxes"]), strides["seconds"]
-    mean, spread, cost = belief.mean, belief.spread, belief.cost
+    boxes, seconds, mean = np.ascontiguousarray(strides["boxes"]), strides["seconds"], belief.mean
     pace_share = _pace_share(belief, prior, strides, pitch_spread)
-    for _ in range(steps):
+    for _ in range(MOST_STEPS):
         errors = _errors(mean, boxes, seconds, pitch_spread)
         slopes = np.array([_errors(mean + nudge, boxes, seconds, pitch_spread) for nudge in NUDGE * np.eye(4)])
         slopes = ((slopes - errors) / NUDGE).reshape(4, -1)
         weights = share / (1 + (errors / 2) ** 2)
         weights[3] *= pace_share
-        cost = float(4 * np.sum(share * np.log1p((errors[:3] / 2) ** 2)))
         weighted = slopes * weights.ravel()
-        covariance = np.linalg.inv(weighted @ slopes.T + np.diag(prior.spread**-2))
-        step = covariance @ (weighted @ errors.ravel() + (mean - prior.mean) / prior.spread**2)
+        curvature = weighted @ slopes.T + np.diag(prior.spread**-2)
+        gradient = weighted @ errors.ravel() + (mean - prior.mean) / prior.spread**2
+        step = np.linalg.solve(curvature + HOLD_FOCAL, gradient)
+        if at_rest := np.abs(step).max() < AT_REST:
+            step = np.linalg.solve(curvature, gradient)
         mean = np.clip(mean - step / max(1, np.abs(step).max() / LARGEST_STEP), LOWEST, HIGHEST)
-        spread = np.sqrt(covariance.diagonal())
-    return Belief(mean, spread, cost)
+        if at_rest:
+            break
+    misfit = 4 * np.sum(share * np.log1p((errors[:3] / 2) ** 2))
+    return Belief(mean, float(misfit + np.sum(((mean - prior.mean) / prior.spread) ** 2)))
 
 
-def _pace_share(belief: Belief, prior: Belief, strides: Strides, pitch_spread: float) -> Floats:
+def _pace_share(belief: Belief, prior: Prior, strides: Strides, pitch_spread: float) -> Floats:
     """How much each stride's pace counts. A few people, or an unsteady camera, would let the focal length run away.
 
     Walkers are picked at the prior's focal length: a longer one turns the jitter of those who stand into walking.
@@ -97,13 +119,9 @@ def _pace_share(belief: Belief, prior: Belief, strides: Strides, pitch_spread: f
     return np.asarray(walking * min(walkers / ENOUGH_WALKERS, 1.0) ** 2 * min(STEADY_PITCH / pitch_spread, 1.0) ** 2)
 
 
-def _plane(mean: Floats, pitch_spread: float) -> Plane:
-    return Plane(float(mean[0]), math.exp(mean[1]), math.exp(mean[2]), float(pitch_spread))
-
-
 def _errors(mean: Floats, boxes: Floats, seconds: Floats, pitch_spread: float) -> Floats:
     """Each stride's stature, growth, shape and pace against what this camera predicts, in standard deviations."""
-    plane = _plane(mean, pitch_spread)
+    plane = Belief(mean).plane(pitch_spread)
     heights, shares = plane.expect(boxes)
     before, after = np.log(boxes[..., 3] / heights).T
     shape = boxes[:, 0, 2] / boxes[:, 0, 3] * shares[:, 0]

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from calibration_free.fit import STRIDE, Strides, overhead_belief, prior_belief, refine
+from calibration_free.fit import STRIDE, Belief, Strides, fresh_start, refine, usual_camera
 from calibration_free.plane import STATURE_M, Floats, Plane
 
 STRIDES_KEPT = 600
@@ -16,16 +16,15 @@ BUMP_ERROR = 0.04
 SETTLED_PITCH_SPREAD = 0.03
 SETTLED_PEOPLE = 10
 LEAST_PITCH_SPREAD = 0.002
-SQUAT = 0.7  # width over height, past which the camera may be looking down
 
 
 class PlaneLearner:
     def __init__(self, field_of_view: float | None = None, mounting_height: float | None = None) -> None:
-        self._prior = prior_belief(field_of_view, mounting_height)
-        self._belief = self._prior
+        self._prior = usual_camera(field_of_view, mounting_height)
+        self._belief = Belief(self._prior.mean)
         self._earlier_planes: deque[Plane] = deque(maxlen=WITNESSES)  # as each of the last people first came
         self.strides: Strides = np.empty(0, STRIDE)
-        self.plane = self._belief.plane(self._belief.spread[0])
+        self.plane = self._belief.plane(self._prior.spread[0])
         self.settled = 0.0  # from 0, a guess, to 1
         self.bumps = 0
 
@@ -44,7 +43,7 @@ class PlaneLearner:
         else:
             self._earlier_planes.extend([self.plane] * int(np.sum(known == 0)))
             self._notice_bump()
-        self._refit(sway, steps=1 if self.settled == 1 else 3)
+        self._refit(sway)
 
     def resume(self, strides: Strides) -> None:
         """Goes on from the strides of an earlier run, whose people and times mean nothing now."""
@@ -52,14 +51,12 @@ class PlaneLearner:
         self.strides["person"] = -1 - np.unique(self.strides["person"], return_inverse=True)[1]
         self.strides["time"] = -MOVING_MEMORY_S
         if len(strides):
-            for _ in range(5):
-                self._refit(0.0, steps=5)
+            for _ in range(10):
+                self._refit(0.0)
 
-    def _refit(self, sway: float, steps: int) -> None:
-        boxes, spread = self.strides["boxes"], self.plane.pitch_spread
-        fits = [refine(self._belief, self._prior, self.strides, spread, steps)]
-        if self.settled < 1 and np.median(boxes[..., 2] / boxes[..., 3]) > SQUAT:
-            fits.append(refine(overhead_belief(self._prior), self._prior, self.strides, spread, 10))
+    def _refit(self, sway: float) -> None:
+        starts = [self._belief, fresh_start(self._prior, self.strides)] if self.settled < 1 else [self._belief]
+        fits = [refine(start, self._prior, self.strides, self.plane.pitch_spread) for start in starts]
         self._belief = min(fits, key=lambda belief: belief.cost)
         people = len(np.unique(self.strides["person"]))
         self.plane = self._belief.plane(float(np.hypot(self._horizon_spread(people), sway / self.plane.focal)))

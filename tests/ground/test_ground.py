@@ -40,6 +40,14 @@ def test_the_camera_is_learnt_from_passers_by_alone(camera):
     assert distance_error(ground, camera) < 0.06
 
 
+@pytest.mark.parametrize("camera", [Camera(4.5, 26, 59), Camera(9, 30, 65)], ids=str)
+def test_the_first_fit_is_already_near_for_a_camera_far_from_the_usual(camera):
+    tracker, boxes = Tracker(Optics()), camera.boxes([(x, y) for x in (-2, 1) for y in (10, 13, 17, 22)])
+    for time in np.arange(0, 2, 0.1):
+        tracker.step(time, camera.detect(boxes))
+    assert distance_error(tracker.ground, camera) < 0.15
+
+
 def test_field_of_view_and_height_sharpen_it():
     wide = Camera(5, 25, 105)
     guessed = watch(wide, seconds=15).ground
