@@ -40,13 +40,18 @@ install_program() {
     fresh=$(mktemp -d "$program/release-XXXXXX")
     trap 'rm -rf "$fresh"' EXIT
     chmod 755 "$fresh"
+    echo "Fetching and installing the libraries; this takes a few minutes."
     "$PYTHON" -m venv --system-site-packages "$fresh"
-    set -- "$here/.."
+    # pip builds in place: it would leave root's files in the clone, and ship stale ones from there at an upgrade.
+    mkdir "$fresh/source"
+    (cd "$here/.." && cp -R pyproject.toml README.md LICENSE edge calibration-free models "$fresh/source")
+    set -- "$fresh/source"
     if "$PYTHON" -c 'import cv2, numpy, sys; sys.exit(not numpy.__version__.startswith("1."))' 2>/dev/null; then
         set -- "$@" 'numpy<2' # the system's OpenCV was built for it
     fi
     if on_jetson; then set -- "$@" 'pycuda>=2025.1.2'; fi
     PATH=$cuda/bin:$PATH "$fresh/bin/python" -m pip install --quiet "$@"
+    rm -rf "$fresh/source"
     "$fresh/bin/groupwatch" --version
     trap - EXIT
     ln -sfn "$(basename "$fresh")" "$program/current"

@@ -41,6 +41,7 @@ def test_install_run_upgrade_and_uninstall(checkout, tmp_path):
     installed = {path.name for path in release.glob("lib/*/site-packages/*")}
     assert {"edge", "calibration_free", "groupwatch_models"} <= installed
     assert not installed & {"cv2", "numpy", "models", "tests"}
+    assert not [*checkout.glob("build"), *checkout.glob("*.egg-info")]
 
     video = tmp_path / "start.avi"
     cut = [program_or_skip("ffmpeg"), "-v", "error", "-i", sample_video(), "-frames:v", "4", "-c", "copy", video]
