@@ -16,6 +16,7 @@ settings=$ROOT/etc/groupwatch
 unit=$ROOT/etc/systemd/system/groupwatch@.service
 command=$ROOT/usr/local/bin/groupwatch
 cache=$ROOT/var/cache/groupwatch
+state=$ROOT/var/lib/groupwatch
 cuda=$ROOT/usr/local/cuda
 
 fail() { echo "error: $*" >&2 && exit 1; }
@@ -75,6 +76,8 @@ install_service() {
 add_camera() {
     [ ! -e "$settings/$1.toml" ] || return 0
     sed "s/@NAME@/$1/g" "$here/settings.toml" >"$settings/$1.toml"
+    install -d -m 700 "$state/$1" # systemd would make it, but `doctor` is run before the first start
+    on_host chown groupwatch: "$state/$1"
     on_host systemctl enable "groupwatch@$1"
     added=$1
 }
@@ -97,7 +100,7 @@ uninstall() {
     fi
     rm -rf "$program" "$cache" "$unit" "$command"
     on_host systemctl daemon-reload
-    echo "groupwatch is removed. Its user, $settings and $ROOT/var/lib/groupwatch are kept."
+    echo "groupwatch is removed. Its user, $settings and $state are kept."
 }
 
 name=${1:-}

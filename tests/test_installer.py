@@ -36,7 +36,9 @@ def install(checkout, root, *words, status=0):
 def test_install_run_upgrade_and_uninstall(checkout, tmp_path):
     root = tmp_path / "root"
     command, settings = root / "usr/local/bin/groupwatch", root / "etc/groupwatch/door.toml"
-    assert "systemctl enable groupwatch@door" in install(checkout, root, "door")
+    state, said = root / "var/lib/groupwatch/door", install(checkout, root, "door")
+    assert "systemctl enable groupwatch@door" in said
+    assert state.is_dir() and f"chown groupwatch: {state}" in said
     (release,) = (root / "opt/groupwatch").glob("release-*")
     installed = {path.name for path in release.glob("lib/*/site-packages/*")}
     assert {"edge", "calibration_free", "groupwatch_models"} <= installed
@@ -53,7 +55,6 @@ def test_install_run_upgrade_and_uninstall(checkout, tmp_path):
     assert "camera door" in subprocess.check_output([command, "check", "--config", settings], **elsewhere)
 
     settings.write_text("camera = 'edited'")
-    (state := root / "var/lib/groupwatch/door").mkdir(parents=True)
     assert "try-restart --no-block groupwatch@door" in install(checkout, root)
     assert command.resolve().exists() and not release.exists()
 
