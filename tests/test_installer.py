@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from edge.errors import SettingsError, UsageError
 from groupwatch_models.store import sample_video
 from tests.rig import program_or_skip
 from tests.rig.program import payloads
@@ -80,3 +81,4 @@ def test_systemd_accepts_the_unit(tmp_path):
     command = [program_or_skip("systemd-analyze"), "verify", tmp_path / "groupwatch@door.service"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+    assert f"RestartPreventExitStatus={UsageError.exit_status} {SettingsError.exit_status}\n" in unit

@@ -47,6 +47,7 @@ def run(arguments: Namespace) -> None:
     job = _job(arguments)
     if job.settings.source is None:
         raise UsageError("name a SOURCE, or set source in the settings")
+    _check_source(arguments, job.settings)
     from edge.service.run import run_source
 
     _check_outputs(arguments, parse(job.settings.source).target)
@@ -99,6 +100,7 @@ def check(arguments: Namespace) -> None:
     from edge.delivery.client import Login
 
     settings = _settings(arguments)
+    _check_source(arguments, settings)
     load_weights(settings.weights)
     broker = f"broker {Login(settings.broker).address}" if settings.broker.url else "no broker"
     source = f"source {parse(settings.source).name}" if settings.source else "no source"
@@ -200,6 +202,15 @@ def _job(arguments: Namespace, instead: Mapping[str, object] = {}) -> "Job":
     )  # which would tear a bar on the same terminal
     options["progress"] = sys.stderr.isatty() and not (prints and sys.stdout.isatty())
     return Job(settings, signals, lambda: _settings(arguments, instead), **options)
+
+
+def _check_source(arguments: Namespace, settings: Settings) -> None:
+    """A mistyped URL reads as a file's name. In the settings that is a mistake, which systemd must not retry."""
+    if settings.source and not getattr(arguments, SETTING + "source", None):
+        address = parse(settings.source)
+        if address.kind == "file" and not os.access(address.target, os.F_OK):
+            cause = f"there is no file {address.name}; a camera's URL starts with rtsp:// or http://"
+            raise SettingsError(f"{arguments.config}: source: {cause}")
 
 
 def _check_outputs(arguments: Namespace, source: str) -> None:

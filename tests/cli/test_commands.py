@@ -88,6 +88,15 @@ def test_a_mistake_gets_one_line_and_its_exit_status(groupwatch, words, status, 
     assert cause in line
 
 
+@pytest.mark.parametrize(
+    ("command", "source"), [("check", "rtsp:/me:hunter2@127.0.0.1/a"), ("run", "me:hunter2@127.0.0.1/a")]
+)
+def test_a_mistyped_url_in_the_settings_is_a_wrong_setting(groupwatch, command, source):
+    groupwatch.settings.write_text(f"source = '{source}'")
+    (line,) = groupwatch(command, "--config", "settings.toml", status=78).stderr.splitlines()
+    assert "source: there is no file" in line and "hunter2" not in line
+
+
 def test_events_that_a_replay_cannot_deliver_are_an_error_unless_they_are_kept(groupwatch):
     replay = *REPLAY, "--config", "settings.toml", "--broker", f"mqtt://127.0.0.1:{free_port()}"
     assert "were not delivered" in groupwatch(*replay, status=1).stderr
