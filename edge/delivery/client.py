@@ -50,6 +50,8 @@ class Login:
                 cause = f"has a certificate that fails ({failure.verify_message}); check broker.ca_file and the clock"
             case OSError():
                 cause = f"cannot be reached ({failure.strerror or failure}); check its address, port and TLS"
+            case ReasonCode() if self.address.user and self._password is None:
+                cause = f"refused the connection ({failure}); no password is set, or only the service has it"
             case ReasonCode():
                 cause = f"refused the connection ({failure}); check the user, the password and broker.protocol"
             case None:

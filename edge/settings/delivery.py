@@ -31,7 +31,8 @@ class Address:
     def parse(cls, url: str) -> "Address":
         found = BROKER_URL.fullmatch(url.strip())
         if not found or not 0 < int(found["port"] or 1) < 65536:
-            raise ValueError("the broker's address must look like mqtt[s]://[USER[:PASSWORD]@]HOST[:PORT]")
+            # An example with a password would be masked in the log.
+            raise ValueError("the broker's address must look like mqtt://HOST or mqtts://USER@HOST:PORT")
         tls = found["scheme"].lower() == "mqtts"
         port = int(found["port"] or (8883 if tls else 1883))
         return cls(found["host"].strip("[]"), port, tls, _unescape(found["user"]), _unescape(found["password"]))

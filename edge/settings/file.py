@@ -118,6 +118,9 @@ def _with_named_tables(tree: dict[str, Any]) -> dict[str, Any]:
     """Converts zones, lines, masks and rules one by one, because msgspec's errors leave a table's name out."""
     defaults = {name: msgspec.to_builtins(rule) for name, rule in DEFAULT_RULES.items()}
     rules = {name: defaults.get(name, {}) | rule for name, rule in (defaults | tree.get("rules", {})).items()}
+    for name, rule in rules.items():
+        if "activity" not in rule:
+            raise ValueError(f"rules.{name} needs an activity, or a default rule's name{_hint(name, list(defaults))}")
     tree = tree | {"rules": rules}
     for key, kind in NAMED_TABLES.items():
         tree[key] = {name: _convert(table, kind, f"{key}.{name}") for name, table in tree.get(key, {}).items()}
@@ -131,6 +134,8 @@ def _convert(table: object, kind: type[Table], where: str) -> Table:
     except msgspec.ValidationError as error:
         problem, _, inner = str(error).partition(" - at `$")
         place = (where + inner.rstrip("`")).lstrip(".")
+        if re.search(r"\.(polygon\[\d+\]|start|end)\[\d\]$", place):
+            problem += "; points are shares of the picture from 0 to 1, not pixels"
         raise ValueError(f"{place}: {problem}" if place else problem) from None
 
 

@@ -72,7 +72,7 @@ def test_a_mask_hides_who_stands_in_it(groupwatch):
         (["replay", "d.csv"], 2, "needs --fps and --size"),
         ([*REPLAY, "--fps", "0"], 2, "not a number from"),
         ([*REPLAY, "--size", "640"], 2, "such as 1280x720"),
-        ([*REPLAY, "--broker", "localhost"], 2, "must look like"),
+        ([*REPLAY, "--broker", "localhost"], 2, "must look like mqtt://HOST or mqtts://USER@HOST:PORT"),
         ([*REPLAY, "--jsonl", "./d.csv"], 2, "different files"),
         ([*REPLAY, "--config", "settings.toml", "--mot", "settings.toml"], 2, "different files"),
         ([*REPLAY, "--jsonl", "no/folder"], 1, "cannot write no/folder"),

@@ -197,6 +197,7 @@ def test_a_password_with_punctuation_works_from_every_place(groupwatch, mosquitt
     (tmp_path / "broker-password").write_bytes(f"{PASSWORD}\r\n".encode())
     groupwatch.settings.write_text("[broker]\npassword_file = 'broker-password'")
     groupwatch("test-alert", "--broker", f"mqtt://me@{host}", "--config", groupwatch.settings)
+    assert "no password is set" in groupwatch("test-alert", "--broker", f"mqtt://me@{host}", status=1).stderr
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     groupwatch("test-alert", "--broker", f"mqtt://me@{host}")
     until(lambda: len(subscriber.on("alerts", test=True, state="raised")) == 3)
