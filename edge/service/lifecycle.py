@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 
 CHORES_STEP_S = 0.5
 STATUS_STEP_S = 10.0
+SETTLING_S = 2.0  # the figures at a change of state are those of one frame, or of the state before
 QUIET_START_S = 5.0
 START_EXTENSION_S = 60
 LAST_DELIVERY_S, CLOSING_S = 1.5, 2.0  # together within the bound of Signals
@@ -184,8 +185,9 @@ class Service:
 
     def _report_if_due(self) -> None:
         state, problems = self.health.judge(self.settings.budgets.tracks_ms)
-        if monotonic() >= self._status_at or (state, problems) != (self.status.state, self.status.problems):
-            self._status_at = monotonic() + STATUS_STEP_S
+        changed = (state, problems) != (self.status.state, self.status.problems)
+        if changed or monotonic() >= self._status_at:
+            self._status_at = monotonic() + (SETTLING_S if changed else STATUS_STEP_S)
             self.status = self.health.report(self.now(), state, problems, self.pipeline)
             self.publisher.status(self.status)
             self._notifier.send(STATUS=status_line(self.status))

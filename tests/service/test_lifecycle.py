@@ -157,7 +157,8 @@ def test_status_and_metrics_report_on_the_running_service(groupwatch, tmp_path):
     port, name = free_port(), tmp_path.name + str(free_port())
     assert groupwatch("status", "--camera", name, status=1).stdout == f"{name}  offline\n"
     groupwatch.serve(camera=name, settings=f"[metrics]\nport = {port}\n[budgets]\ntracks_ms = 60000")
-    groupwatch.awaits("status", state="running")
+    first, second = until(lambda: (told := groupwatch.wrote("status", state="running"))[1:] and told)[:2]
+    assert second["time"] - first["time"] < 8 and second["fps"] > 0
     assert "fps on script" in groupwatch("status", "--camera", name).stdout
     (camera,) = json.loads(groupwatch("status", "--camera", name, "--json").stdout)
     assert camera["status"]["ground"]["mounting_height"] > 0
