@@ -21,9 +21,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(if $(wildcard /etc/nv_tegra_release),--system-site-packages) .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
+	@echo 'Installing the libraries into .venv; this takes a minute or two, once.'
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/.dev-installed: pyproject.toml | $(BIN)/python
+	@echo 'Installing the libraries and the test tools into .venv; this takes a minute or two, once.'
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.installed

@@ -1,7 +1,10 @@
 """From real footage through the real networks to a subscriber."""
 
 import json
+import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from urllib.request import ProxyHandler, build_opener
@@ -42,8 +45,9 @@ def test_a_video_becomes_tracks_groups_and_events_on_a_broker(groupwatch, broker
 
 
 def test_the_demo_can_be_subscribed_to_and_prints_events(groupwatch):
-    demo = groupwatch.start("demo")
+    demo = groupwatch.start("demo", env={"PATH": os.defpath})
     port = until(lambda: re.search(r"mosquitto_sub -h 127.0.0.1 -p (\d+)", groupwatch.printed()), 300)[1]
+    assert shutil.which(shlex.split(groupwatch.printed().splitlines()[1])[0], path=os.defpath)
     subscriber = Subscriber(int(port), "groupwatch/#")
     until(lambda: any(message["tracks"] for message in subscriber.on("demo/tracks")), 300)
     until(lambda: re.search(r"demo  group \d+ formed", groupwatch.printed()), 80)

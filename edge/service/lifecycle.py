@@ -127,7 +127,7 @@ class Service:
         def reassure() -> None:
             for turn in itertools.count():
                 if turn == QUIET_START_S / CHORES_STEP_S:
-                    log.info("still starting; the first start fetches and compiles what it needs")
+                    log.info("still starting; the first start compiles and fetches for a minute or two")
                 self._notifier.send(EXTEND_TIMEOUT_USEC=START_EXTENSION_S * 10**6, STATUS=status_line(self.status))
                 self._report_if_due()
                 if done.wait(CHORES_STEP_S):
@@ -139,7 +139,7 @@ class Service:
         thread = threading.Thread(target=reassure, name="starting", daemon=True)
         thread.start()
         try:
-            if self.live:
+            if self.live or self.origin == "video":
                 warm_up(self._weights)  # not to be interrupted: an exception inside Numba's compiler can crash it
             with self._job.signals.raising():
                 yield self.pipeline

@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
+import shlex
+import shutil
 import socket
+import sysconfig
 import threading
 from dataclasses import replace
 from functools import partial
@@ -26,9 +29,11 @@ def show_demo(job: Job, video: str) -> None:
     port = start_broker()
     broker = Broker(url=f"mqtt://{LOOPBACK}:{port}")
     preview = Preview(enabled=True, port=_free_port(Preview().port))
+    # `make demo` puts nothing on the PATH.
+    command = "groupwatch" if shutil.which("groupwatch") else f"{sysconfig.get_path('scripts')}/groupwatch"
     print(
         f"A broker is listening on {LOOPBACK}:{port}. To subscribe from another terminal, use either of\n"
-        f"    groupwatch watch --broker {broker.url}\n"
+        f"    {shlex.quote(command)} watch --broker {broker.url}\n"
         f"    mosquitto_sub -h {LOOPBACK} -p {port} -v -t 'groupwatch/#'\n"
         "Events follow as they happen. Ctrl-C stops the demo.\n",
         flush=True,
