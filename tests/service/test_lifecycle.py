@@ -219,6 +219,15 @@ def test_stamps_follow_the_clock_and_nothing_else_does(groupwatch, mosquitto, tm
     assert [alert["state"] for alert in groupwatch.wrote("alerts")] == ["raised", "cleared"]
 
 
+def test_a_camera_is_picked_up_again_after_the_clock_steps_back(groupwatch, tmp_path):
+    clock = Clock(tmp_path, time.time())
+    groupwatch.serve(scene="unplugged", env=clock.env)
+    groupwatch.awaits("status", state="no_camera")
+    clock.step_to(time.time() - 86400)
+    groupwatch.show("pair")
+    until(lambda: groupwatch.wrote("tracks"), 15)
+
+
 def test_a_jetson_tells_its_temperature_and_power_mode(tmp_path):
     assert (board.temperature_c(tmp_path), board.power_mode(tmp_path)) == (None, None)
     files = {

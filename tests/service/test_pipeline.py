@@ -1,7 +1,12 @@
 """Detections in and messages out, through the real core."""
 
+import dataclasses
+import gc
 import json
 import math
+import os
+import sys
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -73,6 +78,42 @@ def test_mannequins_make_no_group_count_or_alert_but_people_in_their_place_are_w
     assert not (heard["events"] or heard["alerts"] or any(message["groups"] for message in heard["groups"]))
     assert {message["people"] for message in heard["counts"]} == {0}
     assert "waiting" in {event["activity"] for event in publish(standing(30, 3))["events"]}
+
+
+def test_a_zone_counts_the_same_people_after_the_resolution_changes(publish):
+    def frames():
+        for time, seen in standing(24, 7):  # five of them stand in the zone
+            if time >= 12:
+                seen = dataclasses.replace(seen, size=(640, 360), boxes=seen.boxes / 2)
+            yield time, seen
+
+    counts = publish(frames())["counts"][:-1]  # the last is that of the stop
+    for end in (12, 24):
+        last = [message for message in counts if message["time"] < end][-1]
+        assert (last["people"], last["zones"]["left"]["people"]) == (7, 5)
+
+
+def test_a_stream_of_passers_by_leaves_no_memory_behind():
+    settings = Settings(**SITE)
+    publisher = Publisher(settings, Outputs(Output(Path(os.devnull))), None, live=False)
+    pipeline = Pipeline(
+        settings, Core(settings.optics, load_weights(None)), publisher, Audience(), Moment(None, 0, 0, 0)
+    )
+
+    def blocks_after(pairs):
+        """Each pair walks for 4 s, out of the zone and over the line."""
+        for frame in range(8 * pairs.start, 8 * pairs.stop):
+            pair, step = divmod(frame, 8)
+            boxes = np.array([[560 + 40 * step + 35 * k, 30 + 170 * (pair % 4), 40, 110] for k in range(2)], float)
+            seen = Detections(SIZE, boxes, np.full(2, 0.9), np.zeros(2), camera_motion=np.eye(2, 3))
+            pipeline.step(Moment(frame + 1, frame / 2, frame / 2, 0), seen, None)
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    early, late = blocks_after(range(150)), blocks_after(range(150, 450))
+    publisher.close(math.inf)
+    assert pipeline.counts.lines["middle"]["in"] == 900
+    assert late - early < 300  # for 600 people; Python's own caches take about 100
 
 
 def chaos(seed):
