@@ -1,5 +1,6 @@
 """`groupwatch status`, for the services on this machine or the cameras on a broker."""
 
+import logging
 from collections.abc import Sequence
 from time import time
 
@@ -10,11 +11,18 @@ from edge.delivery.wording import EARLIEST_DATE, printable, status_line
 from edge.service.status_socket import ask_services
 from edge.tools.fleet import Camera
 
+log = logging.getLogger(__name__)
+
 STALE_S = 30  # status is renewed every 10 s
 
 
 def local_cameras(names: Sequence[str]) -> list[Camera]:
-    statuses = [msgspec.json.decode(answer, type=Status) for answer in ask_services()]
+    statuses = []
+    for answer in filter(None, ask_services()):  # a service that is just stopping says nothing
+        try:
+            statuses.append(msgspec.json.decode(answer, type=Status))
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            log.warning("a service here gives a status that this groupwatch does not know; restart it after an upgrade")
     running = [Camera(status.camera, True, status) for status in statuses if not names or status.camera in names]
     absent = [Camera(name) for name in names if all(camera.name != name for camera in running)]
     return sorted(running + absent, key=lambda camera: camera.name)

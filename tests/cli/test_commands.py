@@ -5,6 +5,7 @@ import sys
 import jsonschema
 import pytest
 
+from edge.tools import report
 from tests.rig import free_port
 from tests.rig.program import COMMAND, payloads
 from tests.rig.scenes import assert_paired, write_walkers
@@ -119,6 +120,12 @@ def test_draft_labels_are_written_as_a_clip(groupwatch, tmp_path):
 
 def test_check_says_what_it_found(groupwatch):
     assert "zones: right" in groupwatch("check", "--config", "settings.toml").stdout
+
+
+def test_a_service_that_is_stopping_or_of_another_version_breaks_neither_status_nor_doctor(monkeypatch, caplog):
+    monkeypatch.setattr(report, "ask_services", lambda: [b"", b'{"camera": "old"}'])
+    assert [(camera.name, camera.online) for camera in report.local_cameras(["door"])] == [("door", False)]
+    assert caplog.text.count("does not know") == 1
 
 
 def test_help_needs_no_heavy_library():

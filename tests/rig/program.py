@@ -32,7 +32,7 @@ class Program:
             [*COMMAND, *map(str, words)], cwd=self.folder, capture_output=True, text=True, timeout=300
         )
         assert status in (None, done.returncode), done.stderr
-        assert "Traceback" not in done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
         return done
 
     def start(self, *words, command=COMMAND, env=None):
