@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import threading
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -70,7 +71,8 @@ def make_lessons(clips: list[Clip], views: int) -> list[Lesson]:
     scenes = [staging.staged(number, np.random.default_rng(number)) for number in range(STAGED_PER_VIEW * views)]
     jobs = [(clip, range(views * _excerpts(clip) + 1), unlabelled[clip.collection]) for clip in clips]
     jobs += [(scene, range(1, 2), unlabelled[scene.collection]) for scene in scenes]
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4), multiprocessing.get_context("spawn")) as pool:
+    workers = min(os.cpu_count() or 1, 4)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
         made = tqdm(pool.map(_lessons_of, *zip(*jobs, strict=True)), "tracking", len(jobs), unit="clip", disable=None)
         return [lesson for lessons in made for lesson in lessons if lesson.moments]
 
@@ -130,6 +132,17 @@ def save_folds(folder: Path, folds: list[Weights], fold_of: dict[ClipName, int])
 def _excerpts(clip: Clip) -> int:
     """A view is at most a minute long, so a long clip gets more of them."""
     return min(1 + int(clip.frames / clip.fps / 150), 3)
+
+
+def _end_with_parent() -> None:
+    """A worker whose parent is killed would otherwise wait for work for ever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _lessons_of(clip: Clip, views: range, unlabelled_kinds: Flags) -> list[Lesson]:
