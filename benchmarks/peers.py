@@ -21,13 +21,12 @@ import numpy as np
 from tests.rig.broker import Mosquitto
 from tests.rig.program import COMMAND
 
-ROUNDS = 3
 LENGTHENED = 12
 
 
-def seconds(*commands):
+def seconds(*commands, rounds=3):
     """The best of a few rounds for each command, taking turns."""
-    took = np.empty((ROUNDS, len(commands)))
+    took = np.empty((rounds, len(commands)))
     for turn, column in np.ndindex(took.shape):
         began = time.perf_counter()
         subprocess.run(commands[column], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
@@ -55,7 +54,7 @@ def files(peer, clips, yolo):
     for clip in clips:
         flags = clip / "video.mp4", "--pace", "all", "--jsonl", "-"
         ours = [*COMMAND, "run", *flags]
-        took += seconds([*peer, "ultralytics", *flags, "--weights", yolo], [*ours, "--detector", yolo], ours)
+        took += seconds([*peer, "ultralytics", *flags, "--weights", yolo], [*ours, "--detector", yolo], ours, rounds=1)
         frames += json.loads((clip / "clip.json").read_text())["frames"]
     for name, spent in zip(("Ultralytics", "groupwatch with its file", "groupwatch by default"), took, strict=True):
         print(f"run --pace all, {name}: {frames / spent:.1f} frames a second, {took[0] / spent:.2f} times the peer")
