@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration_free.plane import STATURE_M
 from edge.activity.network import Features
 from edge.kernel import kernel
 from edge.records import TRAIL_STEP_S, Floats
@@ -14,7 +15,6 @@ Vectors = NDArray[np.complex128]
 
 SPANS = (9, 21, 51)  # samples in each line fit: 0.8, 2 and 5 s
 GAZE_FADING_S = 0.6
-STATURE_M = 1.7
 FASTEST = 8.0  # m/s; anything above is a fault of the track
 
 _PER_SPAN = ("speed", "sideways_speed", "growth", "depth_scatter", "sideways_scatter", "foot_scatter", "height_scatter")

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
-from edge.activity.motion import STATURE_M, Vectors
+from calibration_free.plane import STATURE_M
+from edge.activity.motion import Vectors
 from edge.activity.words import ACTIONS, ACTIVITIES, WALKING
 from edge.records import Floats, Size
 from groupwatch_models.training.clips import Clip, Rows
