@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import logging
 import os
 import sys
@@ -18,6 +19,8 @@ def main(words: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     arguments = make_parser().parse_args(words)
     start_logging(arguments.verbose)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold letters that the locale lacks
     try:
         getattr(commands, arguments.command.replace("-", "_"))(arguments)
         sys.stdout.flush()

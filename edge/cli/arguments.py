@@ -51,7 +51,7 @@ def make_parser() -> Parser:
 
     replay = command("replay", "run everything after the networks on saved detections", broker=True, camera=True)
     replay.add_argument("detections", type=Path, metavar="DETECTIONS", help="a det.txt, a CSV file or a recording")
-    replay.add_argument("--fps", type=_rate, metavar="F", help="frames a second (not for a recording)")
+    replay.add_argument("--fps", type=_number, metavar="F", help="frames a second (not for a recording)")
     replay.add_argument("--size", type=_size, metavar="WxH", help="the picture's size (not for a recording)")
     replay.add_argument("--draft-labels", type=Path, metavar="DIR", help="also write a clip to correct and train on")
     _add_outputs(replay)
@@ -69,7 +69,7 @@ def make_parser() -> Parser:
     doctor = command("doctor", "try camera, GPU, engines, broker, clock and disk", broker=True, camera=True)
     bench = command("bench", "measure whether this machine keeps up with a source")
     bench.add_argument(SETTING + "source", nargs="?", metavar="SOURCE", help=f"{sources} (default: the sample video)")
-    bench.add_argument("--seconds", type=_rate, default=30, metavar="S", help="how long to measure (default: 30)")
+    bench.add_argument("--seconds", type=_number, default=30, metavar="S", help="how long to measure (default: 30)")
     _add_networks(bench)
     for sub in (status, doctor, bench):
         sub.add_argument("--json", action="store_true", help="print JSON")
@@ -94,19 +94,20 @@ def _add_networks(sub: Parser) -> None:
     sub.setting("--pose", "networks.pose", "FILE.onnx", "a pose network of your own", Path)
 
 
-def _broker(url: str) -> str:
-    try:
-        Address.parse(url)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    return url
+def _accepted_by(check: Callable[[str], object]) -> Callable[[str], str]:
+    """Text that passes a check of the settings. argparse would drop a ValueError's message."""
+
+    def accept(text: str) -> str:
+        try:
+            check(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+        return text
+
+    return accept
 
 
-def _name(text: str) -> str:
-    try:
-        return check_name(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+_broker, _name = _accepted_by(Address.parse), _accepted_by(check_name)
 
 
 def _video(text: str) -> Path:
@@ -115,7 +116,7 @@ def _video(text: str) -> Path:
     return Path(text)
 
 
-def _rate(text: str) -> float:
+def _number(text: str) -> float:
     if not (re.fullmatch(r"\d*\.?\d+", text) and 0.1 <= float(text) <= 1000):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0.1 to 1000")
     return float(text)

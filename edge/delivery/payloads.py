@@ -1,7 +1,9 @@
 """The JSON messages, from which `groupwatch schemas` makes JSON Schemas. What is unknown is null."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from msgspec import Meta, Struct, json
 
 from edge.events.records import Direction, EventType, Interruption, QueueCount, ZoneCount
@@ -113,9 +115,13 @@ class Counts(FrameMessage):
     rules: Annotated[dict[str, bool], Meta(description="Whether each is raised")]
 
 
-class Ages(Struct):
+class Percentiles(Struct):
     p50: float | None
     p99: float | None
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Percentiles":
+        return cls(*np.percentile(values, [50, 99]).round(1).tolist()) if values else cls(None, None)
 
 
 class Ground(Struct):
@@ -136,7 +142,7 @@ class Status(Message):
     backend: str | None
     fps: float
     detector_fps: float | None
-    age_ms: Ages
+    age_ms: Percentiles
     stage_ms: Annotated[dict[str, float], Meta(description="Each stage's mean time for the last 1000 frames")]
     people: int
     skipped: Annotated[int, Meta(description="Frames that there was no time for")]

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic, sleep
 
@@ -24,22 +23,15 @@ log = logging.getLogger(__name__)
 SNAPSHOT_BUDGET_S = 30.0
 DELIVERY_PATIENCE_S = 6.0  # longer than the link waits between attempts
 
-FrameListener = Callable[[int, People, Understanding], None]
-
-
-@dataclass(frozen=True)
-class Outputs:
-    jsonl: Output | None = None
-    mot: Output | None = None
-    on_frame: FrameListener | None = None
-
 
 class Publisher:
     """A live publisher never blocks, and drops tracks and groups that are late. Any other waits for the broker."""
 
-    def __init__(self, settings: Settings, outputs: Outputs, state_dir: Path | None, *, live: bool) -> None:
+    def __init__(
+        self, settings: Settings, state_dir: Path | None, jsonl: Output | None, mot: Output | None, *, live: bool
+    ) -> None:
         self.encoder = Encoder(settings.camera)
-        self._jsonl, self._mot, self._on_frame, self._live = outputs.jsonl, outputs.mot, outputs.on_frame, live
+        self._jsonl, self._mot, self._live = jsonl, mot, live
         self._root = topics.root(settings.broker.prefix, settings.camera)
         self._line_starts = {
             topic: b'{"topic":%s,"payload":' % encode(topic)
@@ -75,8 +67,6 @@ class Publisher:
     def frame(self, moment: Moment, people: People, understanding: Understanding, detection_age_s: float) -> None:
         if self._mot and moment.frame:
             self._mot.write(mot_rows(moment.frame, people))
-        if self._on_frame and moment.frame:
-            self._on_frame(moment.frame, people, understanding)
         link = self.link if self.link and self.link.connected and self._is_due(moment.time) else None
         if not (link or self._jsonl):
             return

@@ -3,19 +3,19 @@
 import contextlib
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TextIO, cast
 
 from tqdm import tqdm
 from tqdm.contrib import DummyTqdmFile
 
-from edge.preview.view import View
+from edge.preview.view import View, Viewer
 
 DELAY_S = 0.3  # a run that is over by then shows no bar
 
 
 @contextlib.contextmanager
-def progress_bar(frames: int | None) -> Iterator[Callable[[View], None]]:
+def progress_bar(frames: int | None) -> Iterator[Viewer]:
     """Gives the function that moves it on. Log lines appear above the bar."""
     terminal = sys.stderr
     columns, rows = shutil.get_terminal_size()  # tqdm itself shows nothing on a serial console, which has no size

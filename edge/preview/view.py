@@ -21,9 +21,12 @@ class View:
     settings: Settings  # for its zones, lines and masks
 
 
+Viewer = Callable[[View], None]
+
+
 @dataclass(frozen=True, slots=True)
 class Audience:
     """Whom the frame loop calls: viewers with each frame, listeners with the events and alerts that it publishes."""
 
-    viewers: list[Callable[[View], None]] = field(default_factory=list)
+    viewers: list[Viewer] = field(default_factory=list)
     listeners: list[Callable[[Sequence[Event | Alert]], None]] = field(default_factory=list)

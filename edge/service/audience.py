@@ -1,15 +1,16 @@
-"""Seats those who look on: the live page, the video, the progress bar and the summary."""
+"""Attaches to a service what people look at: the live page, the video, the progress bar and the summary."""
 
 import contextlib
 import sys
 from collections.abc import Iterator
 
 from edge.preview.summary import Summary
-from edge.service.lifecycle import Job, Service
+from edge.service.job import Job
+from edge.service.lifecycle import Service
 
 
 @contextlib.contextmanager
-def attend(job: Job, service: Service, frames: int | None, fps: float | None) -> Iterator[None]:
+def attach_audience(job: Job, service: Service, frames: int | None, fps: float | None) -> Iterator[None]:
     """To be left after the service, whose last events belong in the summary. Imports only what is asked for."""
     audience, is_file, summary = service.audience, service.origin != "camera", Summary()
     with contextlib.ExitStack() as stack:
@@ -34,5 +35,5 @@ def attend(job: Job, service: Service, frames: int | None, fps: float | None) ->
         if is_file:
             audience.listeners.append(summary.hear)
         yield
-    if is_file and (end := service.now()).frame:
+    if is_file and (end := service.timeline.now()).frame:
         print(summary.text(end.frame, end.time), file=sys.stderr)

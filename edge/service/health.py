@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from time import monotonic
 
 import msgspec
-import numpy as np
 
 from edge import __version__
 from edge.delivery import payloads
@@ -72,7 +71,7 @@ class Health:
             backend=self.backend,
             fps=round((len(ages) - 1) / span, 1) if span else 0,
             detector_fps=self.detector_fps and round(self.detector_fps, 1),
-            age_ms=payloads.Ages(*(np.percentile(ages, [50, 99]).round(1).tolist() if ages else [None, None])),
+            age_ms=payloads.Percentiles.of(ages),
             stage_ms=pipeline.stopwatch.means_ms() if pipeline else {},
             people=pipeline.counts.people if pipeline else 0,
             skipped=self._skipped,

@@ -8,9 +8,10 @@ from time import monotonic, sleep
 
 from edge.records import Detections
 from edge.replay.detections import DetectionFile
-from edge.replay.recording import Seen, Start, read_recording
-from edge.service.audience import attend
-from edge.service.lifecycle import Job, Service
+from edge.replay.recording import Outage, Seen, Start, read_recording
+from edge.service.audience import attach_audience
+from edge.service.job import Job
+from edge.service.lifecycle import Service
 from edge.service.pipeline import Pipeline
 
 
@@ -36,8 +37,7 @@ def replay_recording(job: Job, path: Path) -> None:
             if isinstance(entry, Seen):
                 player.play(entry.number, entry.time, entry.detections(), entry.clock)
             else:
-                moment = player.service.moment(player.service.now().frame, entry.time, monotonic())
-                player.pipeline.step_without_camera(moment, entry.since, entry.clock)
+                player.play_outage(entry)
 
 
 class _Player:
@@ -57,15 +57,20 @@ class _Player:
         return self.service.live and monotonic() >= self._began + time
 
     def play(self, number: int, time: float, detections: Detections, clock: datetime.time | None) -> None:
-        moment = self.service.moment(number, time, monotonic())
+        moment = self.service.timeline.advance(number, time, monotonic())
         self.pipeline.step(moment, detections, clock)
         self.service.health.count_frame(number, moment.arrived)
+
+    def play_outage(self, outage: Outage) -> None:
+        timeline = self.service.timeline
+        moment = timeline.advance(timeline.now().frame, outage.time, monotonic())
+        self.pipeline.step_without_camera(moment, outage.since, outage.clock)
 
 
 @contextlib.contextmanager
 def _playing(job: Job, frames: int | None = None, fps: float | None = None) -> Iterator[_Player]:
     with contextlib.ExitStack() as stack, Service(job, "detections") as service:
-        stack.enter_context(attend(job, service, frames, fps))
+        stack.enter_context(attach_audience(job, service, frames, fps))
         with service.starting() as pipeline:
-            pass
+            pass  # there are no networks to load
         yield _Player(service, pipeline)

@@ -10,8 +10,9 @@ from edge.perception.perceiver import Perceiver, open_perceiver
 from edge.perception.schedule import SHED_STEPS
 from edge.records import Frame
 from edge.replay.recording import Outage, Seen
-from edge.service.audience import attend
-from edge.service.lifecycle import Job, Service
+from edge.service.audience import attach_audience
+from edge.service.job import Job
+from edge.service.lifecycle import Service
 from edge.service.pipeline import Pipeline
 from edge.service.recorder import Recorder
 from edge.service.shedding import Shedder
@@ -28,7 +29,7 @@ def run_source(job: Job, name: str) -> None:
         with job.signals.raising():
             source = stack.enter_context(contextlib.closing(open_source(name, job.pace, settings.video)))
         with Service(job, "video" if parse(name).kind == "file" else "camera") as service:
-            stack.enter_context(attend(job, service, source.frames, source.fps))
+            stack.enter_context(attach_audience(job, service, source.frames, source.fps))
             with service.starting() as pipeline:
                 perceiver = stack.enter_context(contextlib.closing(open_perceiver(settings.networks, service.live)))
                 service.health.backend = perceiver.backend
@@ -43,12 +44,12 @@ class FrameLoop:
     ) -> None:
         self._needs_camera = needs_camera
         self._service, self._pipeline, self._source, self._perceiver = service, pipeline, source, perceiver
-        self._last_picture = service.now().time
+        self._last_picture = service.timeline.now().time
         self._shedder = Shedder(len(SHED_STEPS))
         self._recorder = None
         if folder := service.settings.record_dir:
             make_folder(folder)
-            ground = service.keeper.loaded if service.keeper else None
+            ground = service.ground_keeper.loaded if service.ground_keeper else None
             self._recorder = Recorder(folder, service.publisher.encoder.boot, ground, live=service.live)
 
     def run(self) -> None:
@@ -57,7 +58,7 @@ class FrameLoop:
                 self._process(frame)
             elif self._source.finished:
                 return
-            elif self._service.now().time - self._last_picture >= NO_CAMERA_S:
+            elif self._service.timeline.now().time - self._last_picture >= NO_CAMERA_S:
                 self._do_without_camera()
 
     def close(self) -> None:
@@ -69,7 +70,8 @@ class FrameLoop:
         self._pipeline.stopwatch.start()
         detections = perceiver.perceive(frame)
         self._pipeline.stopwatch.lap("perception")
-        moment, clock = service.moment(frame.number, frame.time, frame.arrived), service.clock()
+        moment = service.timeline.advance(frame.number, frame.time, frame.arrived)
+        clock = service.timeline.time_of_day()
         if self._recorder:
             self._recorder.add(Seen.of(frame.number, frame.time, clock, detections))
         self._pipeline.step(moment, detections, clock, perceiver.detection_age_s, frame.picture)
@@ -84,7 +86,7 @@ class FrameLoop:
 
     def _do_without_camera(self) -> None:
         service = self._service
-        moment, clock = service.now(), service.clock()
+        moment, clock = service.timeline.now(), service.timeline.time_of_day()
         service.health.phase = "no_camera"
         service.health.camera_problem = self._source.problem or "the camera sends no pictures"
         if self._needs_camera:

@@ -78,6 +78,14 @@ def load_settings(path: Path | None, flags: Mapping[str, object] = {}) -> Settin
         raise SettingsError(f"{path}: {error}" if path else str(error)) from None
 
 
+def path_from(folder: Path, written: str) -> Path:
+    """A path as it is written in a settings file in this folder."""
+    try:
+        return folder / Path(written).expanduser()
+    except RuntimeError:
+        raise SettingsError(f"there is no home folder {written.partition('/')[0]}") from None
+
+
 def _tidy(value: Any, kind: msgspec.inspect.Type, where: str, folder: Path) -> Any:
     """Spells keys and fixed words as the types do, and names what is misspelt."""
     match kind, value:
@@ -110,7 +118,7 @@ def _tidy(value: Any, kind: msgspec.inspect.Type, where: str, folder: Path) -> A
         case msgspec.inspect.TimeType(), str() if re.fullmatch(r"\d\d?:\d\d", value):
             return f"{value:0>5}:00".replace("24:00:00", "00:00:00")
         case msgspec.inspect.CustomType(), str():  # a Path
-            return folder / Path(value).expanduser()
+            return path_from(folder, value)
     return value
 
 

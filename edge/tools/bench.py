@@ -1,5 +1,6 @@
 """`groupwatch bench`: runs the real service for a while, and reads from its messages how well this machine keeps up."""
 
+import math
 import resource
 import tempfile
 from collections import defaultdict
@@ -9,11 +10,11 @@ from time import monotonic
 from typing import Any
 
 import msgspec
-import numpy as np
 
+from edge.delivery.payloads import Percentiles
 from edge.errors import GroupwatchError
-from edge.records import People, Understanding
-from edge.service.lifecycle import Job
+from edge.preview.view import View
+from edge.service.job import Job
 from edge.service.run import run_source
 from edge.settings.delivery import Broker
 
@@ -26,21 +27,16 @@ STAGES = {
 }
 
 
-class Spread(msgspec.Struct):
-    p50: float
-    p99: float
-
-
 class Result(msgspec.Struct):
     backend: str
     frames: int
     frame_share: float  # of the source's frames
     fps: float
     detector_fps: float
-    people: Spread
+    people: Percentiles
     stage_ms: dict[str, float]
-    detection_age_ms: Spread
-    age_ms: dict[str, Spread]
+    detection_age_ms: Percentiles
+    age_ms: dict[str, Percentiles]
     budget_ms: dict[str, float]
     memory_mb: int
     problems: list[str]
@@ -48,11 +44,12 @@ class Result(msgspec.Struct):
 
 def measure(job: Job, source: str, seconds: float) -> Result:
     """Sends nothing anywhere and touches no state, so that it may be given the settings of a running camera."""
-    first_frame: list[float] = []
+    deadline = math.inf
 
-    def stop_in_time(frame: int, people: People, understanding: Understanding) -> None:
-        first_frame[:] = first_frame or [monotonic()]
-        job.signals.stop |= monotonic() - first_frame[0] >= seconds
+    def stop_in_time(view: View) -> None:
+        nonlocal deadline
+        deadline = min(deadline, monotonic() + seconds)  # counted from the first frame
+        job.signals.stop |= monotonic() >= deadline
 
     with tempfile.TemporaryDirectory() as scratch:
         settings, lines = job.settings, Path(scratch, "messages")
@@ -64,7 +61,7 @@ def measure(job: Job, source: str, seconds: float) -> Result:
             metrics=msgspec.structs.replace(settings.metrics, port=None),
             preview=msgspec.structs.replace(settings.preview, enabled=False),
         )
-        job = replace(job, settings=settings, pace="live", jsonl=lines, on_frame=stop_in_time, needs_camera=True)
+        job = replace(job, settings=settings, pace="live", jsonl=lines, viewers=[stop_in_time], needs_camera=True)
         run_source(job, source)
         memory_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
         heard = defaultdict(list)
@@ -77,10 +74,10 @@ def _sum_up(heard: dict[str, list[Any]], budgets: dict[str, float], memory_mb: i
     tracks, status = heard["tracks"][1:], heard["status"][-1]  # the first frame waits for the detector
     if len(tracks) < 2:
         raise GroupwatchError("too few frames came to measure anything")
-    ages = {topic: _spread([message["age_ms"] for message in heard[topic][1:]]) for topic in budgets}
+    ages = {topic: Percentiles.of([message["age_ms"] for message in heard[topic][1:]]) for topic in budgets}
     share = len(tracks) / (tracks[-1]["frame"] - tracks[0]["frame"] + 1)
     problems = list(dict.fromkeys(problem for message in heard["status"] for problem in message["problems"]))
-    problems += [f"{topic} were over budget" for topic, budget in budgets.items() if ages[topic].p99 > budget]
+    problems += [f"{topic} were over budget" for topic, budget in budgets.items() if (ages[topic].p99 or 0) > budget]
     problems += ["too many frames were skipped"] * (share < LEAST_FRAME_SHARE)
     return Result(
         backend=status["backend"],
@@ -88,9 +85,9 @@ def _sum_up(heard: dict[str, list[Any]], budgets: dict[str, float], memory_mb: i
         frame_share=round(share, 3),
         fps=round((len(tracks) - 1) / (tracks[-1]["time"] - tracks[0]["time"]), 1),
         detector_fps=status["detector_fps"],
-        people=_spread([len(message["tracks"]) for message in tracks]),
+        people=Percentiles.of([len(message["tracks"]) for message in tracks]),
         stage_ms=status["stage_ms"],
-        detection_age_ms=_spread([message["detection_age_ms"] for message in tracks]),
+        detection_age_ms=Percentiles.of([message["detection_age_ms"] for message in tracks]),
         age_ms=ages,
         budget_ms=budgets,
         memory_mb=memory_mb,
@@ -98,12 +95,8 @@ def _sum_up(heard: dict[str, list[Any]], budgets: dict[str, float], memory_mb: i
     )
 
 
-def _spread(values: list[float]) -> Spread:
-    return Spread(*np.percentile(values, [50, 99]).round(1).tolist())
-
-
 def describe(result: Result) -> str:
-    def spread(figures: Spread) -> str:
+    def spread(figures: Percentiles) -> str:
         return f"{figures.p50:g} ms in the median, {figures.p99:g} ms at the 99th percentile"
 
     rows = [

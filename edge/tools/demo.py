@@ -13,7 +13,7 @@ from functools import partial
 import msgspec
 
 from edge.delivery.client import Login
-from edge.service.lifecycle import Job
+from edge.service.job import Job
 from edge.service.run import run_source
 from edge.settings.delivery import Broker
 from edge.settings.file import Settings

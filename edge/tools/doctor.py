@@ -20,7 +20,7 @@ from edge.perception.perceiver import open_perceiver
 from edge.records import Frame
 from edge.service.state import state_folder
 from edge.settings.file import Settings
-from edge.tools import report
+from edge.tools.status import is_well, local_cameras, summary
 
 CAMERA_PATIENCE_S = 10.0
 LEAST_FREE = 500 << 20
@@ -33,12 +33,18 @@ class Finding(msgspec.Struct):
     remedy: str | None = None
 
 
+def describe(finding: Finding) -> str:
+    line = f"{'ok' if finding.ok else 'FAIL':5}{finding.check:9}{finding.detail}"
+    return f"{line}\n{'':14}To mend it: {finding.remedy}." if finding.remedy else line
+
+
 class Doctor:
     """Each check returns what it found, or raises."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._service = next((c for c in report.local_cameras([settings.camera]) if c.online), None)
+        self._service = next((camera for camera in local_cameras([settings.camera]) if camera.online), None)
+        self._status = self._service.status if self._service else None
         self._frame: Frame | None = None
 
     def examine(self) -> Iterator[Finding]:
@@ -57,7 +63,7 @@ class Doctor:
                 yield Finding(name, False, without_passwords(str(error)), remedy)
 
     def _camera(self) -> str:
-        if (status := self._service and self._service.status) and status.state in ("running", "degraded"):
+        if (status := self._status) and status.state in ("running", "degraded"):
             return f"the service gets {status.fps:g} frames a second"  # few cameras can be opened twice
         if self._settings.source is None:
             raise GroupwatchError("no source is set")
@@ -72,7 +78,7 @@ class Doctor:
 
     def _networks(self) -> str:
         """The GPU and the engines, by using them."""
-        if (status := self._service and self._service.status) and status.backend:
+        if (status := self._status) and status.backend:
             return f"the service runs them on {status.backend}"
         frame = self._frame or Frame(1, 0, monotonic(), np.zeros((720, 1280, 3), np.uint8))
         with contextlib.closing(open_perceiver(self._settings.networks, False)) as perceiver:
@@ -108,6 +114,6 @@ class Doctor:
     def _running_service(self) -> str:
         if self._service is None:
             return f"{self._settings.camera} is not running"
-        if not report.is_well(self._service):
-            raise GroupwatchError(report.summary(self._service))
-        return report.summary(self._service)
+        if not is_well(self._service):
+            raise GroupwatchError(summary(self._service))
+        return summary(self._service)

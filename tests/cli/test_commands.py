@@ -5,8 +5,8 @@ import sys
 import jsonschema
 import pytest
 
-from edge.tools import report
-from tests.rig import free_port
+from edge.tools import status as status_command
+from tests.rig import free_port, until
 from tests.rig.program import COMMAND, payloads
 from tests.rig.scenes import assert_paired, write_walkers
 
@@ -113,6 +113,12 @@ def test_a_reader_that_leaves_early_is_no_error(tmp_path):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_a_first_start_says_why_it_waits_and_a_later_one_does_not(groupwatch, tmp_path):
+    assert "compiling" not in groupwatch(*REPLAY).stderr
+    groupwatch.start(*REPLAY, "--jsonl", "out", env={"NUMBA_CACHE_DIR": str(tmp_path / "empty")})
+    assert until(groupwatch.log).startswith("compiling") and not groupwatch.wrote("tracks")
+
+
 def test_draft_labels_are_written_as_a_clip(groupwatch, tmp_path):
     groupwatch(*REPLAY, "--draft-labels", "clip")
     assert json.loads((tmp_path / "clip/clip.json").read_text())["frames"] == 120
@@ -122,9 +128,22 @@ def test_check_says_what_it_found(groupwatch):
     assert "zones: right" in groupwatch("check", "--config", "settings.toml").stdout
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(groupwatch, monkeypatch):
+    groupwatch.settings.write_text("camera = 'Süd'", encoding="utf-8")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "camera S\\xfcd" in groupwatch("check", "--config", "settings.toml").stdout
+
+
+@pytest.mark.parametrize("source", ["d.csv", "~/d.csv"])
+def test_a_file_in_the_settings_is_found_like_their_other_paths(groupwatch, tmp_path, monkeypatch, source):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    groupwatch.settings.write_text(f"source = '{source}'")
+    assert f"source {tmp_path}/d.csv" in groupwatch("check", "--config", groupwatch.settings).stdout
+
+
 def test_a_service_that_is_stopping_or_of_another_version_breaks_neither_status_nor_doctor(monkeypatch, caplog):
-    monkeypatch.setattr(report, "ask_services", lambda: [b"", b'{"camera": "old"}'])
-    assert [(camera.name, camera.online) for camera in report.local_cameras(["door"])] == [("door", False)]
+    monkeypatch.setattr(status_command, "ask_services", lambda: [b"", b'{"camera": "old"}'])
+    assert [(camera.name, camera.online) for camera in status_command.local_cameras(["door"])] == [("door", False)]
     assert caplog.text.count("does not know") == 1
 
 

@@ -17,7 +17,7 @@ from edge.core import Core
 from edge.delivery.encoder import Moment
 from edge.delivery.output import Output
 from edge.delivery.payloads import json_schemas
-from edge.delivery.publisher import Outputs, Publisher
+from edge.delivery.publisher import Publisher
 from edge.preview.view import Audience
 from edge.records import Detections
 from edge.service.pipeline import Pipeline
@@ -36,7 +36,7 @@ def publish(tmp_path):
     def publish(frames, **more):
         """From (time, detections) to each topic's payloads."""
         settings, path = Settings(**SITE, **more), tmp_path / "out"
-        publisher = Publisher(settings, Outputs(Output(path)), None, live=False)
+        publisher = Publisher(settings, None, Output(path), None, live=False)
         core = Core(settings.optics, load_weights(None))
         pipeline = Pipeline(settings, core, publisher, Audience(), Moment(None, 0, 0, 0))
         for number, (time, detections) in enumerate(frames, 1):
@@ -95,7 +95,7 @@ def test_a_zone_counts_the_same_people_after_the_resolution_changes(publish):
 
 def test_a_stream_of_passers_by_leaves_no_memory_behind():
     settings = Settings(**SITE)
-    publisher = Publisher(settings, Outputs(Output(Path(os.devnull))), None, live=False)
+    publisher = Publisher(settings, None, Output(Path(os.devnull)), None, live=False)
     pipeline = Pipeline(
         settings, Core(settings.optics, load_weights(None)), publisher, Audience(), Moment(None, 0, 0, 0)
     )

@@ -94,6 +94,7 @@ def test_by_default_nothing_is_sent_or_served():
         ("[broker]\nprefix = 'a/#'", "prefix must be"),
         ("[broker]\nurl = 'mqtt://x'\nca_file = 'ca.pem'", "not mqtts://"),
         ("[broker]\nurl = 'http://u:secret@x'", "must look like"),
+        ("state_dir = '~nobody-here/state'", "there is no home folder ~nobody-here"),
         ("camera = ''", "1 to 100 printable characters"),
         ('camera = "é"'.encode("utf-16"), "not UTF-8"),
     ],
