@@ -3,10 +3,11 @@
 import queue
 import threading
 from collections.abc import Callable
-from time import monotonic, sleep
+from time import monotonic
 
 from edge.delivery.link import Link
 from edge.delivery.outbox import Letter, Outbox, Parcel
+from edge.delivery.waiting import wait_while
 
 WINDOW = 50  # parcels in the link's hands
 MOST_WAITING = 10_000  # posts, while the disk is busy
@@ -52,13 +53,11 @@ class Courier:
             self._inbox.put(letters)
 
     def wait_for_room(self) -> None:
-        while self._inbox.qsize() > MOST_WAITING // 2 and self._thread.is_alive():
-            sleep(0.001)
+        wait_while(lambda: self._inbox.qsize() > MOST_WAITING // 2 and self._thread.is_alive())
 
     def close(self, deadline: float) -> None:
         self._inbox.put(None)
-        while self._thread.is_alive() and monotonic() < deadline:
-            sleep(0.001)
+        wait_while(self._thread.is_alive, deadline)
 
     def _work(self) -> None:
         handed = 0

@@ -3,41 +3,65 @@
 import hashlib
 import json
 import re
+from pathlib import Path
+from typing import Literal
 
+import msgspec
+
+from edge import __version__
 from edge.delivery import topics
+from edge.files import StateFile
 from edge.settings.file import Settings
+
+MOST_REMEMBERED = 2000  # components; the settings allow about 800 at once
 
 Component = dict[str, str]
 
 
-def birth_topic(settings: Settings) -> str:
-    return f"{settings.home_assistant.prefix}/status"
+class Announced(msgspec.Struct):
+    """Home Assistant keeps a component that is merely left out, so each is remembered in order to withdraw it."""
+
+    version: Literal[1]
+    platforms: dict[str, str]  # by the component's key, the latest last
 
 
 class Discovery:
-    def __init__(self, settings: Settings, version: str) -> None:
+    def __init__(self, settings: Settings, state_dir: Path | None) -> None:
         self._root = topics.root(settings.broker.prefix, settings.camera)
         self._device = _identifier(self._root)
-        self._version = version
-        self._platforms: dict[str, str] = {}  # of every component announced so far
         self.topic = f"{settings.home_assistant.prefix}/device/{self._device}/config"
+        self.birth_topic = f"{settings.home_assistant.prefix}/status"
+        self._platforms: dict[str, str] = {}
+        self._file = StateFile(state_dir / "home-assistant.json") if state_dir else None
+        if self._file:
+            self._file.load(
+                lambda stored: self._platforms.update(msgspec.json.decode(stored, type=Announced).platforms)
+            )
 
-    def payload(self, settings: Settings) -> bytes:
+    def announce(self, settings: Settings) -> bytes:
+        """The message that gives the device these settings' components, and no others."""
         components = {
             key: component | {"unique_id": f"{self._device}_{key}"}
             for key, component in (self._measures(settings) | self._diagnostics()).items()
         }
-        self._platforms |= {key: component["platform"] for key, component in components.items()}
-        removals = {key: {"platform": platform} for key, platform in self._platforms.items()}
+        self._remember(components)
+        withdrawals = {key: {"platform": platform} for key, platform in self._platforms.items()}
         device = {"identifiers": [self._device], "name": settings.camera, "model": "groupwatch"}
         message = {
-            "device": device | {"sw_version": self._version},
-            "origin": {"name": "groupwatch", "sw_version": self._version},
+            "device": device | {"sw_version": __version__},
+            "origin": {"name": "groupwatch", "sw_version": __version__},
             "availability_topic": f"{self._root}/availability",
             "qos": 1,
-            "components": removals | components,
+            "components": withdrawals | components,
         }
         return json.dumps(message).encode()
+
+    def _remember(self, components: dict[str, Component]) -> None:
+        gone = [(key, platform) for key, platform in self._platforms.items() if key not in components]
+        present = [(key, component["platform"]) for key, component in components.items()]
+        self._platforms = dict((gone + present)[-MOST_REMEMBERED:])
+        if self._file:
+            self._file.save(msgspec.json.encode(Announced(1, self._platforms)))
 
     def _measures(self, settings: Settings) -> dict[str, Component]:
         def sensor(name: str, value: str, **more: str) -> Component:

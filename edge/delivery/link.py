@@ -16,6 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edge.delivery.client import Login
 from edge.delivery.outbox import Parcel
+from edge.delivery.waiting import wait_while
 
 log = logging.getLogger(__name__)
 
@@ -73,20 +74,17 @@ class Link:
 
     def wait_for_broker(self) -> None:
         """Until the first attempt to connect has succeeded or failed."""
-        while not self.connected and self.problem is None:
-            sleep(0.005)
+        wait_while(lambda: not self.connected and self.problem is None)
 
     def wait_for_room(self) -> None:
-        while self.connected and len(self._fresh) > FRESH_KEPT // 2:
-            sleep(0.001)
+        wait_while(lambda: self.connected and len(self._fresh) > FRESH_KEPT // 2)
 
     def close(self, deadline: float) -> None:
         """Says offline. If the link is stalled, the will says it later."""
         self._retained[f"{self._root}/availability"] = b"offline"
         self._closing = True
         self._ring()
-        while self.connected and monotonic() < deadline:
-            sleep(0.005)
+        wait_while(lambda: self.connected, deadline)
 
     def _ring(self) -> None:
         with contextlib.suppress(OSError):  # it is ringing already, or the thread has ended

@@ -5,9 +5,9 @@ import queue
 import sys
 import threading
 from pathlib import Path
-from time import monotonic, sleep
 from typing import BinaryIO
 
+from edge.delivery.waiting import wait_while
 from edge.errors import GroupwatchError
 from edge.records import People
 
@@ -69,8 +69,7 @@ class BackgroundOutput(Output):
 
     def close(self, deadline: float) -> None:
         self._waiting.put(None)
-        while self._thread.is_alive() and monotonic() < deadline:
-            sleep(0.001)
+        wait_while(self._thread.is_alive, deadline)
 
     def _work(self) -> None:
         while True:

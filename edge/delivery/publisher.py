@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic, sleep
 
-from edge import __version__
-from edge.delivery import home_assistant, payloads, topics
+from edge.delivery import payloads, topics
 from edge.delivery.client import Login
 from edge.delivery.courier import Courier
 from edge.delivery.encoder import Encoder, Moment, encode
+from edge.delivery.home_assistant import Discovery
 from edge.delivery.link import Link
 from edge.delivery.outbox import Letter, Outbox
 from edge.delivery.output import Output, mot_rows
@@ -39,11 +39,12 @@ class Publisher:
         }
         self._keeps = state_dir is not None
         self._next_frame_at = -math.inf
-        self._discovery = home_assistant.Discovery(settings, __version__) if settings.home_assistant.enabled else None
-        self.link = self.courier = None
+        self.link = self.courier = self._discovery = None
         if settings.broker.url:
-            birth_topic = home_assistant.birth_topic(settings) if self._discovery else None
-            self.link = Link(Login(settings.broker), self._root, birth_topic)
+            self._discovery = Discovery(settings, state_dir) if settings.home_assistant.enabled else None
+            self.link = Link(
+                Login(settings.broker), self._root, self._discovery.birth_topic if self._discovery else None
+            )
         if self.link or state_dir:
             path = state_dir / "outbox.sqlite" if state_dir else None
             outbox = Outbox(path, settings.broker.outbox_limit, delivers=self.link is not None)
@@ -53,7 +54,7 @@ class Publisher:
     def configure(self, settings: Settings) -> None:
         self._settings = settings
         if self.link and self._discovery:
-            self.link.retain(self._discovery.topic, self._discovery.payload(settings))
+            self.link.retain(self._discovery.topic, self._discovery.announce(settings))
 
     def start(self, moment: Moment) -> None:
         """Connects, and ends what a crash left open."""

@@ -1,18 +1,14 @@
 """The state folder, and the ground plane that is kept in it."""
 
-import logging
 import os
-import threading
 from pathlib import Path
 from time import monotonic
 
 from edge.delivery import topics
 from edge.errors import GroupwatchError
-from edge.files import set_aside
+from edge.files import StateFile
 from edge.ground import Ground
 from edge.settings.file import Settings
-
-log = logging.getLogger(__name__)
 
 SAVE_STEP_S = 600.0
 
@@ -36,35 +32,14 @@ def make_folder(folder: Path) -> None:
 
 class GroundKeeper:
     def __init__(self, folder: Path, ground: Ground) -> None:
-        self.loaded: bytes | None = None
-        self._path, self._ground = folder / "ground.json", ground
+        self._file, self._ground = StateFile(folder / "ground.json"), ground
+        self.loaded = self._file.load(ground.load)
         self._saved_at = monotonic()
-        self._writing = threading.Lock()
-        try:
-            stored = self._path.read_bytes()
-            ground.load(stored)
-            self.loaded = stored
-        except FileNotFoundError:
-            pass
-        except (OSError, ValueError) as error:
-            set_aside(self._path, str(error))
 
     def save_now_and_then(self) -> None:
         if monotonic() - self._saved_at >= SAVE_STEP_S:
-            self._saved_at = monotonic()
-            threading.Thread(target=self._write, args=[self._ground.dump()], daemon=True).start()
+            self.save()
 
     def save(self) -> None:
-        self._write(self._ground.dump())
-
-    def _write(self, stored: bytes) -> None:
-        draft = self._path.with_suffix(".draft")
-        try:
-            with self._writing:
-                with draft.open("wb") as file:
-                    file.write(stored)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(self._path)
-        except OSError as error:
-            log.warning("cannot save the ground plane in %s: %s", self._path, error.strerror)
+        self._saved_at = monotonic()
+        self._file.save(self._ground.dump())

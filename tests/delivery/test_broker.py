@@ -133,6 +133,28 @@ def test_home_assistant_is_told_again_after_its_birth_and_a_broker_restart(group
     until(lambda: all(map(newcomer.raw, ["config", "availability", "counts", "status"])))
 
 
+def test_home_assistant_loses_the_entities_of_what_was_removed_also_across_restarts(groupwatch, broker):
+    subscriber, enabled = broker.subscribe(), "[home_assistant]\nenabled = true\n"
+
+    def withdrawn(count):
+        """In the discovery message of this number."""
+        components = until(lambda: subscriber.on("config")[count - 1 :])[0]["components"]
+        return {key.rsplit("_", 1)[0]: component for key, component in components.items() if len(component) == 1}
+
+    sensor, rule = {"platform": "sensor"}, {"rule_someone": {"platform": "binary_sensor"}}
+    service = groupwatch.serve("--broker", broker.url, settings=enabled + BUSY)
+    assert withdrawn(1) == {}
+    groupwatch.settings.write_text(enabled + BUSY.removesuffix(SOMEONE))
+    service.send_signal(signal.SIGHUP)
+    assert withdrawn(2) == rule
+    stop(service)
+    service = groupwatch.serve("--broker", broker.url, settings=enabled)
+    assert withdrawn(3) == rule | {"zone_all": sensor, "in_middle": sensor, "out_middle": sensor}
+    stop(service)
+    groupwatch.serve("--broker", broker.url, settings=enabled + BUSY.removesuffix(SOMEONE))
+    assert withdrawn(4) == rule
+
+
 def test_a_snapshot_goes_with_an_alert_only_when_asked_for(groupwatch, broker):
     subscriber = broker.subscribe()
     rule = '[rules."a/b"]\nactivity = "present"\nmin_duration_s = 1\n'

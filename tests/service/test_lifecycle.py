@@ -125,13 +125,13 @@ def test_a_reload_keeps_ids_and_a_bad_one_keeps_the_old_settings(groupwatch):
     assert len(groupwatch.wrote("alerts")) == 1
 
 
-def test_damaged_state_is_set_aside(groupwatch):
-    service = groupwatch.serve(settings=ZONE)
+def test_damaged_state_is_set_aside(groupwatch, broker):
+    service = groupwatch.serve(settings=f"{ZONE}[broker]\nurl = '{broker.url}'\n[home_assistant]\nenabled = true")
     groupwatch.awaits("events")
     service.terminate()
     service.wait(5)
     files = sorted((groupwatch.state / "door").iterdir())
-    assert [file.name for file in files] == ["ground.json", "outbox.sqlite"]
+    assert [file.name for file in files] == ["ground.json", "home-assistant.json", "outbox.sqlite"]
     for file in files:
         file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     groupwatch.serve()
