@@ -110,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             try:
                 shapes = msgspec.json.decode(self.rfile.read(length), type=list[Shape])
-            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            except ValueError as error:
                 self._refuse(HTTPStatus.BAD_REQUEST, str(error))
             else:
                 sheet = write_toml(shapes, view.settings if view else Settings())

@@ -34,7 +34,7 @@ def write_toml(shapes: Sequence[Shape], settings: Settings) -> Sheet:
             note = "# Delete the old table of this name.\n" if name in getattr(settings, table) else ""
             tables[table, check_name(name)] = note + _table(table, name, shape)
             problems.append(None)
-        except (ValueError, msgspec.ValidationError) as error:
+        except ValueError as error:
             problems.append(str(error))
     return Sheet("\n".join(tables.values()), problems)
 

@@ -74,7 +74,7 @@ def load_settings(path: Path | None, flags: Mapping[str, object] = {}) -> Settin
         raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (ValueError, msgspec.DecodeError) as error:
+    except ValueError as error:
         raise SettingsError(f"{path}: {error}" if path else str(error)) from None
 
 

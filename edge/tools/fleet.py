@@ -41,7 +41,7 @@ class Printer:
             return
         try:
             message: Event | Alert = msgspec.json.decode(payload, type=Event if leaf == "events" else Alert)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except ValueError:
             log.warning("%s carries messages that this groupwatch does not know", printable(topic))
             return
         if message.id not in self._ids:
@@ -86,7 +86,7 @@ def list_cameras(login: Login, cameras: Sequence[str]) -> list[Camera]:
             return
         try:
             camera.status = msgspec.json.decode(payload, type=Status)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except ValueError:
             log.warning("%s holds a status that this groupwatch does not know", printable(topic))
 
     with Visit(login) as visit:

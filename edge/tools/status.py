@@ -21,7 +21,7 @@ def local_cameras(names: Sequence[str]) -> list[Camera]:
     for answer in filter(None, ask_services()):  # a service that is just stopping says nothing
         try:
             statuses.append(msgspec.json.decode(answer, type=Status))
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except ValueError:
             log.warning("a service here gives a status that this groupwatch does not know; restart it after an upgrade")
     running = [Camera(status.camera, True, status) for status in statuses if not names or status.camera in names]
     absent = [Camera(name) for name in names if all(camera.name != name for camera in running)]
