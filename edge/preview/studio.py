@@ -1,5 +1,6 @@
 """Holds the newest frame and news for the page, and draws them only when a browser asks."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -29,6 +30,7 @@ LAYOUTS: dict[Drawing, tuple[Size, float]] = {
 }
 MOST_EVENTS, MOST_ALERTS = 40, 10  # kept apart, so that a busy scene cannot push the alerts out
 STALE_S = 3.0
+LAST_WORD_S = 1.0  # an open page asks for the state twice in this time
 CORE_SHARE = 0.15  # of one processor core, for all browsers together
 PATIENCE_S, LOOK_STEP_S = 1.0, 0.02  # while a browser waits for a new frame
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 82]
@@ -41,7 +43,7 @@ class Notice(msgspec.Struct):
     alert: Literal["raised", "cleared"] | None
 
 
-class Party(msgspec.Struct):
+class GroupTag(msgspec.Struct):
     caption: str
     colour: str
     confidence: float
@@ -54,8 +56,9 @@ class State(msgspec.Struct):
     budgets: Budgets | None
     picture_age_s: float | None  # None before the first
     stale: bool
+    video_ended: bool
     counts: Counts | None
-    groups: list[Party]
+    groups: list[GroupTag]
     events: list[Notice]  # the newest first
     alerts: list[Notice]
 
@@ -65,8 +68,10 @@ class Studio:
 
     def __init__(self, status: Callable[[], Status], counts: Callable[[], Counts | None]) -> None:
         self.view: View | None = None
+        self.video_ended = False
         self._status, self._counts = status, counts
         self._seen = monotonic()
+        self._asked = -math.inf  # for the state
         self._events: deque[Event] = deque(maxlen=MOST_EVENTS)
         self._alerts: deque[Alert] = deque(maxlen=MOST_ALERTS)
         self._map = GroundMap()
@@ -82,16 +87,18 @@ class Studio:
         self._alerts.extend([item for item in news if isinstance(item, Alert)])
 
     def state(self) -> State:
-        view, status, age = self.view, self._status(), monotonic() - self._seen
-        stale = view is None or age > STALE_S or status.state == "no_camera"
+        self._asked = now = monotonic()
+        view, status, age = self.view, self._status(), now - self._seen
+        stale = view is None or age > STALE_S or status.state in ("no_camera", "stopped")
         groups = view.understanding.groups if view and not stale else ()
         return State(
             status=status,
             budgets=view.settings.budgets if view else None,
             picture_age_s=round(age, 1) if view else None,
             stale=stale,
+            video_ended=self.video_ended,
             counts=self._counts(),
-            groups=[Party(style.caption(g), style.css(style.group_colour(g)), g.confidence) for g in groups],
+            groups=[GroupTag(style.caption(g), style.css(style.group_colour(g)), g.confidence) for g in groups],
             events=[Notice(e.id, e.time, event_sentence(e), None) for e in reversed(self._events.copy())],
             alerts=[Notice(a.id, a.time, a.message, a.state) for a in reversed(self._alerts.copy())],
         )
@@ -113,8 +120,10 @@ class Studio:
             return self._drawn[drawing]
 
     def close(self) -> None:
-        """Lets a drawing finish and starts no other. A thread that is inside OpenCV at exit aborts the process."""
-        self._drawing.acquire()
+        """For the exit. An open page gets to hear of it."""
+        if monotonic() - self._asked < LAST_WORD_S:
+            sleep(LAST_WORD_S)
+        self._drawing.acquire()  # for good: a thread that is inside OpenCV at exit aborts the process
 
     def _draw(self, drawing: Drawing, view: View) -> Picture:
         room, scale = LAYOUTS[drawing]

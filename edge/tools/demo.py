@@ -5,10 +5,12 @@ import logging
 import shlex
 import shutil
 import socket
+import sys
 import sysconfig
 import threading
 from dataclasses import replace
 from functools import partial
+from time import sleep
 
 import msgspec
 
@@ -26,18 +28,10 @@ PATIENCE_S = 30
 
 
 def show_demo(job: Job, video: str) -> None:
-    port = start_broker()
+    port = _start_broker()
     broker = Broker(url=f"mqtt://{LOOPBACK}:{port}")
     preview = Preview(enabled=True, port=_free_port(Preview().port))
-    # `make demo` puts nothing on the PATH.
-    command = "groupwatch" if shutil.which("groupwatch") else f"{sysconfig.get_path('scripts')}/groupwatch"
-    print(
-        f"A broker is listening on {LOOPBACK}:{port}. To subscribe from another terminal, use either of\n"
-        f"    {shlex.quote(command)} watch --broker {broker.url}\n"
-        f"    mosquitto_sub -h {LOOPBACK} -p {port} -v -t 'groupwatch/#'\n"
-        "Events follow as they happen. Ctrl-C stops the demo.\n",
-        flush=True,
-    )
+    print(_invitation(port), flush=True)
     subscribed = threading.Event()
     watcher = partial(watch, Login(broker), [], ["events", "alerts"], subscribed.set)
     threading.Thread(target=watcher, name="watch", daemon=True).start()
@@ -47,9 +41,13 @@ def show_demo(job: Job, video: str) -> None:
         return msgspec.structs.replace(settings, camera="demo", broker=broker, preview=preview, state_dir=None)
 
     run_source(replace(job, settings=for_demo(job.settings), reread=lambda: for_demo(job.reread()), pace="live"), video)
+    if not job.signals.stop and sys.stdout.isatty():  # a script gets its exit status at once
+        print("\nThe video has ended. The page and the broker stay up until Ctrl-C.", flush=True)
+        while not job.signals.stop:
+            sleep(0.1)
 
 
-def start_broker() -> int:
+def _start_broker() -> int:
     """Returns its port. It lasts as long as the process."""
     import amqtt.broker
 
@@ -67,6 +65,17 @@ def start_broker() -> int:
     threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
     asyncio.run_coroutine_threadsafe(start(), loop).result(PATIENCE_S)
     return port
+
+
+def _invitation(port: int) -> str:
+    # `make demo` puts nothing on the PATH.
+    command = "groupwatch" if shutil.which("groupwatch") else f"{sysconfig.get_path('scripts')}/groupwatch"
+    return (
+        f"A broker is listening on {LOOPBACK}:{port}. To subscribe from another terminal, use either of\n"
+        f"    {shlex.quote(command)} watch --broker mqtt://{LOOPBACK}:{port}\n"
+        f"    mosquitto_sub -h {LOOPBACK} -p {port} -v -t 'groupwatch/#'\n"
+        "Events follow as they happen. Ctrl-C stops the demo.\n"
+    )
 
 
 def _free_port(wanted: int) -> int:

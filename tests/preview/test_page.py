@@ -1,13 +1,18 @@
 """The page in Chromium, served by the running service."""
 
 import json
+import os
+import pty
+import re
 import signal
+import subprocess
 
 import msgspec
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.rig import free_port, program_or_skip, until
+from tests.rig.program import SCRIPTED
 from tests.rig.scenes import EVERYWHERE
 
 DESKTOP = {"viewport": {"width": 1400, "height": 900}}
@@ -73,9 +78,36 @@ def test_it_shows_the_scene_with_names_as_text_and_says_when_it_is_stale(visit, 
     groupwatch.show("hung")
     expect(page.locator("#stale:visible")).to_contain_text("No new picture")
     groupwatch.show("pair")
+    service.kill()
+    expect(page.locator("#stale:visible")).to_contain_text("No connection")
+
+
+def test_a_service_that_was_stopped_is_not_shown_as_a_lost_connection(visit):
+    page, service = visit()
+    wait_for_new_frames(page)
     service.terminate()
     assert service.wait(5) == 0
-    expect(page.locator("#stale:visible")).to_contain_text("No connection")
+    with page.expect_event("requestfailed", lambda request: "state.json" in request.url):
+        pass
+    expect(page.locator("#stale:visible")).to_contain_text("groupwatch has stopped")
+
+
+def test_a_demo_on_a_terminal_keeps_its_page_up_after_the_video_until_ctrl_c(browser, groupwatch, tmp_path):
+    video = tmp_path / "short.mp4"
+    subprocess.run([program_or_skip("ffmpeg"), "-v", "error", "-f", "lavfi", "-i", "testsrc=d=1", video], check=True)
+    groupwatch.show("pair")
+    assert groupwatch.start("demo", video, command=SCRIPTED).wait(60) == 0
+
+    ours, theirs = pty.openpty()
+    demo = groupwatch.start("demo", video, command=SCRIPTED, stdout=theirs)
+    os.close(theirs)
+    with os.fdopen(ours) as terminal, browser.new_page() as page:
+        assert any("The video has ended" in line for line in terminal)
+        page.goto(re.findall(r"the live page is at (\S+)", groupwatch.log())[-1])
+        expect(page.locator("#stale:visible")).to_contain_text("The video has ended")
+        assert until(lambda: page.locator("#picture").get_attribute("data-frame")) == "25"
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait(5) == 0
 
 
 @pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["mouse", "touch"])

@@ -35,9 +35,9 @@ class Program:
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
-    def start(self, *words, command=COMMAND, env=None):
+    def start(self, *words, command=COMMAND, env=None, stdout=None):
         with (self.folder / "log").open("a") as log, (self.folder / "printed").open("a") as printed:
-            options = {"cwd": self.folder, "stdout": printed, "stderr": log, "env": os.environ | (env or {})}
+            options = {"cwd": self.folder, "stdout": stdout or printed, "stderr": log, "env": os.environ | (env or {})}
             process = subprocess.Popen([*command, *map(str, words)], **options, start_new_session=True)
         self._processes.append(process)
         return process

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from edge.activity.weights import load_weights
+from edge.camera.address import parse
 from edge.camera.feeds import Camera
 from edge.camera.link import CameraError
+from edge.camera.source import open_source
 from edge.cli import main
 from edge.core import warm_up
 from edge.errors import GroupwatchError
@@ -30,6 +32,12 @@ def pictures():
         yield PICTURE
         time.sleep(1 / FPS)
     raise CameraError("it is unplugged")
+
+
+def open_scripted(name, pace, settings):
+    """A file stays a file."""
+    address = parse(name)
+    return open_source(name, pace, settings) if address.kind == "file" else Camera(address, pictures)
 
 
 class Networks:
@@ -82,7 +90,7 @@ def restart_always():
 
 if __name__ == "__main__":
     run.NO_CAMERA_S = 1.0
-    run.open_source = lambda name, pace, settings: Camera(run.parse(name), pictures)
+    run.open_source = open_scripted
     run.open_perceiver = Networks
     if "RESTART" in os.environ:
         restart_always()

@@ -5,12 +5,15 @@ import { byId, element, show } from "./dom.js";
 const EARLIEST_DATE = 1e8; // a smaller time counts from the start of a file
 const MOODS = { running: "good", starting: "fair", degraded: "fair", no_camera: "bad", stopped: "bad" };
 
+let hasStopped = false; // then the silence that follows needs no other explanation
+
 export function showState(state) {
   const { status, counts } = state;
+  hasStopped = status.state === "stopped";
   document.querySelector("main").hidden = false;
   document.title = `${status.camera} · groupwatch`;
   byId("camera").textContent = status.camera;
-  showPill(spoken(status.state), MOODS[status.state]);
+  showPill(...(state.video_ended ? ["ended", "faint"] : [spoken(status.state), MOODS[status.state]]));
   showStale(state.stale, ...staleWords(state));
 
   const raised = Object.keys(counts?.rules ?? {}).filter((rule) => counts.rules[rule]);
@@ -27,6 +30,7 @@ export function showState(state) {
 }
 
 export function showOffline() {
+  if (hasStopped) return;
   showPill("offline", "bad");
   showStale(true, "No connection", "groupwatch does not answer. Nothing on this page is live.");
 }
@@ -43,7 +47,9 @@ function showStale(stale, cause, detail) {
   show("stale-detail", [detail]);
 }
 
-function staleWords({ status, picture_age_s: age }) {
+function staleWords({ status, picture_age_s: age, video_ended: ended }) {
+  if (ended) return ["The video has ended", "Start groupwatch again to play it once more."];
+  if (status.state === "stopped") return ["groupwatch has stopped", "Nothing on this page is live."];
   const cause = { starting: "Starting", no_camera: "The camera is down" }[status.state] ?? "No new picture";
   return [cause, age === null ? "There is no picture yet." : `This picture is ${duration(age)} old.`];
 }
