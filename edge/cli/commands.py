@@ -10,7 +10,7 @@ from functools import partial
 import msgspec
 
 from edge.camera.address import parse
-from edge.cli.jobs import check_outputs, check_source, flags_of, job_and_source, job_of, settings_of
+from edge.cli.jobs import check_named_files, check_outputs, flags_of, job_and_source, job_of, settings_of
 from edge.errors import GroupwatchError, UsageError
 from groupwatch_models.training import command as training
 
@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> None:
     job = job_of(arguments)
     if job.settings.source is None:
         raise UsageError("name a SOURCE, or set source in the settings")
-    check_source(arguments, job.settings)
+    check_named_files(arguments, job.settings)
     from edge.service.run import run_source
 
     check_outputs(arguments, parse(job.settings.source).target)
@@ -93,7 +93,7 @@ def check(arguments: Namespace) -> None:
     from edge.delivery.client import Login
 
     settings = settings_of(arguments)
-    check_source(arguments, settings)
+    check_named_files(arguments, settings)
     load_weights(settings.weights)
     broker = f"broker {Login(settings.broker).address}" if settings.broker.url else "no broker"
     source = f"source {parse(settings.source).name}" if settings.source else "no source"
@@ -104,10 +104,12 @@ def check(arguments: Namespace) -> None:
 
 
 def doctor(arguments: Namespace) -> None:
+    from edge.activity.weights import load_weights
     from edge.tools.doctor import Doctor, describe
 
-    findings = []
-    for finding in Doctor(settings_of(arguments)).examine():
+    settings, findings = settings_of(arguments), []
+    load_weights(settings.weights)  # the one file that no check below opens
+    for finding in Doctor(settings).examine():
         findings.append(finding)
         if not arguments.json:
             print(describe(finding), flush=True)

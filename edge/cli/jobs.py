@@ -59,13 +59,17 @@ def job_and_source(arguments: Namespace, source: str | None) -> tuple[Job, str]:
         raise GroupwatchError(str(error)) from None
 
 
-def check_source(arguments: Namespace, settings: Settings) -> None:
-    """A mistyped URL reads as a file's name. In the settings that is a mistake, which systemd must not retry."""
-    if settings.source and "source" not in flags_of(arguments):
+def check_named_files(arguments: Namespace, settings: Settings) -> None:
+    """A missing file is a mistake in the settings, which systemd must not retry. A mistyped URL reads as one."""
+    flags = flags_of(arguments)
+    if settings.source and "source" not in flags:
         address = parse(settings.source)
         if address.kind == "file" and not os.access(address.target, os.F_OK):
             cause = f"there is no file {address.name}; a camera's URL starts with rtsp:// or http://"
             raise SettingsError(f"{arguments.config}: source: {cause}")
+    for key, path in ("networks.detector", settings.networks.detector), ("networks.pose", settings.networks.pose):
+        if path and key not in flags and not os.access(path, os.F_OK):
+            raise SettingsError(f"{arguments.config}: {key}: there is no file {path}")
 
 
 def check_outputs(arguments: Namespace, source: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.errors import GroupwatchError
 from edge.records import Detections, Size
 from edge.replay.table import Table
 
@@ -30,6 +31,8 @@ class DetectionFile:
             raise table.error(int(row), f"frame is {frames[row]:g}, not a whole number from 1 to {LAST_FRAME:,}")
         for row in np.flatnonzero(scores > HIGHEST_SCORE):
             raise table.error(int(row), f"score is {scores[row]:g}, but scores run from 0 to 1")
+        if len(table) and np.all(values[:, 3:5] <= 1):
+            raise GroupwatchError(f"{path} has no box larger than 1; give pixels, not shares of the picture")
 
         # Left to right within a frame, so that ids do not depend on the order of the rows.
         order = np.lexsort((values[:, 1] + 1e-3 * values[:, 2] + 1e-6 * values[:, 4], frames))

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from msgspec import Meta
 
-from edge.settings.section import Section
+from edge.settings.section import Section, listening_address
 
 Milliseconds = Annotated[float, Meta(ge=1, le=60_000)]
 
@@ -84,6 +84,9 @@ class Snapshots(Section, frozen=True):
 class Metrics(Section, frozen=True):
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None  # None: not served
     address: str = "127.0.0.1"
+
+    def __post_init__(self) -> None:
+        listening_address(self.address)
 
 
 def _unescape(text: str | None) -> str | None:

@@ -115,6 +115,8 @@ def _tidy(value: Any, kind: msgspec.inspect.Type, where: str, folder: Path) -> A
             if (word := str(value).strip().lower()) not in words:
                 raise ValueError(f"{where[:-1]} cannot be {value!r}{_hint(word, list(words))}")
             return words[word]
+        case _, "":  # as a path it would be the settings' own folder
+            raise ValueError(f"{where[:-1]} is empty; give a value, or leave the key out")
         case msgspec.inspect.TimeType(), str() if re.fullmatch(r"\d\d?:\d\d", value):
             return f"{value:0>5}:00".replace("24:00:00", "00:00:00")
         case msgspec.inspect.CustomType(), str():  # a Path

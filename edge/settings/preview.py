@@ -1,12 +1,11 @@
 """The live page: whether it is served, where, and to whom."""
 
-import ipaddress
 import re
 from typing import Annotated
 
 from msgspec import Meta
 
-from edge.settings.section import Section
+from edge.settings.section import Section, listening_address
 
 SHORTEST_TOKEN = 16
 
@@ -19,10 +18,7 @@ class Preview(Section, frozen=True):
     hosts: tuple[str, ...] = ()  # names by which browsers reach the unit, beside its address and its host name
 
     def __post_init__(self) -> None:
-        try:
-            on_loopback = ipaddress.ip_address(self.address).is_loopback
-        except ValueError:
-            raise ValueError(f"address must be an IP address such as 0.0.0.0, not {self.address!r}") from None
+        on_loopback = listening_address(self.address).is_loopback
         if self.token is None and (self.hosts or not on_loopback):
             raise ValueError("others can reach this page, so it needs a token; make one with `openssl rand -hex 16`")
         if self.token is not None and not (len(self.token) >= SHORTEST_TOKEN and re.fullmatch("[!-~]+", self.token)):

@@ -98,6 +98,16 @@ def test_a_mistyped_url_in_the_settings_is_a_wrong_setting(groupwatch, command, 
     assert "source: there is no file" in line and "hunter2" not in line
 
 
+@pytest.mark.parametrize(
+    ("command", "setting"),
+    [("check", "networks.detector"), ("run", "networks.pose"), ("check", "weights"), ("doctor", "weights")],
+)
+def test_a_missing_file_in_the_settings_is_a_wrong_setting(groupwatch, command, setting):
+    groupwatch.settings.write_text(f"source = 'd.csv'\n{setting} = 'missing'")
+    (line,) = groupwatch(command, "--config", "settings.toml", status=78).stderr.splitlines()
+    assert "/missing" in line
+
+
 def test_events_that_a_replay_cannot_deliver_are_an_error_unless_they_are_kept(groupwatch):
     replay = *REPLAY, "--config", "settings.toml", "--broker", f"mqtt://127.0.0.1:{free_port()}"
     assert "were not delivered" in groupwatch(*replay, status=1).stderr

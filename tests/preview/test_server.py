@@ -145,7 +145,7 @@ def test_a_port_that_is_taken_is_named():
         ('address = "::"', "needs a token"),
         ('address = "192.0.2.7"', "needs a token"),
         ('hosts = ["door.example"]', "needs a token"),
-        ('address = ""', "must be an IP address"),
+        ('address = "everywhere"', "must be an IP address"),
         ('token = "hunter2"', "16 or more"),
         ('token = "hunter2 hunter2 hunter2"', "no space"),
         (f'token = "{TOKEN}"\nhosts = ["http://door.example"]', "no scheme or port"),

@@ -71,6 +71,7 @@ def test_no_rows_are_no_frames(read, text):
         (f"{CLEAN}0,1,1,1,1,1,1", "line 5: frame is 0"),
         (f"{CLEAN}1798880000,1,1,1,1,1,1", "from 1 to 20,000,000"),
         (f"{CLEAN}4,1,1,1,1,93,1", "scores run from 0 to 1"),
+        ("1,-1,0.1,0.2,0.05,0.3,0.9", "give pixels, not shares"),
         ("1,10,20,30,80,0.9", "no column 'score'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],

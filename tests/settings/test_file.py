@@ -95,7 +95,10 @@ def test_by_default_nothing_is_sent_or_served():
         ("[broker]\nurl = 'mqtt://x'\nca_file = 'ca.pem'", "not mqtts://"),
         ("[broker]\nurl = 'http://u:secret@x'", "must look like"),
         ("state_dir = '~nobody-here/state'", "there is no home folder ~nobody-here"),
-        ("camera = ''", "1 to 100 printable characters"),
+        ("record_dir = ''", "record_dir is empty"),
+        ("source = ''", "source is empty"),
+        ("[metrics]\naddress = '0.0.0.0:9100'", "metrics: address must be an IP address"),
+        ("camera = ' '", "1 to 100 printable characters"),
         ('camera = "é"'.encode("utf-16"), "not UTF-8"),
     ],
 )
