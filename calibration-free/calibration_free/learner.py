@@ -4,18 +4,19 @@ from collections import deque
 
 import numpy as np
 
-from calibration_free.fit import STRIDE, Belief, Strides, fresh_start, refine, usual_camera
+from calibration_free.fit import PITCH, STRIDE, Belief, Strides, fresh_start, refine, usual_camera
 from calibration_free.plane import STATURE_M, Floats, Plane
 
 STRIDES_KEPT = 600
 STRIDES_KEPT_PER_PERSON = 12
-MOVING_MEMORY_S = 10.0
-MOVING_SWAY = 0.01  # picture widths
+MOVING_SWAY = 0.01  # picture widths, past which the camera is taken to move
+MOVING_MEMORY_S = 10.0  # older strides are then of another view
 WITNESSES = 12  # people in a row who must agree that the camera has been bumped
-BUMP_ERROR = 0.04
-SETTLED_PITCH_SPREAD = 0.03
+BUMP_ERROR = 0.04  # in the logarithm of a box's height
+SETTLED_PITCH_SPREAD = 0.03  # radians
 SETTLED_PEOPLE = 10
 LEAST_PITCH_SPREAD = 0.002
+RESUMING_FITS = 10  # each takes the focal length only one step
 
 
 class PlaneLearner:
@@ -24,7 +25,7 @@ class PlaneLearner:
         self._belief = Belief(self._prior.mean)
         self._earlier_planes: deque[Plane] = deque(maxlen=WITNESSES)  # as each of the last people first came
         self.strides: Strides = np.empty(0, STRIDE)
-        self.plane = self._belief.plane(self._prior.spread[0])
+        self.plane = self._belief.plane(self._prior.spread[PITCH])
         self.settled = 0.0  # from 0, a guess, to 1
         self.bumps = 0
 
@@ -51,7 +52,7 @@ class PlaneLearner:
         self.strides["person"] = -1 - np.unique(self.strides["person"], return_inverse=True)[1]
         self.strides["time"] = -MOVING_MEMORY_S
         if len(strides):
-            for _ in range(10):
+            for _ in range(RESUMING_FITS):
                 self._refit(0.0)
 
     def _refit(self, sway: float) -> None:
