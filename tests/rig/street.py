@@ -1,7 +1,7 @@
 """Scripted people before a mounted camera. It shares no code with the scenes that the weights were fitted on.
 
 An actor is a function of time that gives their place in metres (a complex number: right, ahead) and the direction they
-face on the ground (None for no facing), or None while they are away.
+face on the ground (None for no facing) and perhaps their height, or None while they are away.
 """
 
 import cmath
@@ -14,26 +14,13 @@ from edge.activity.weights import load_weights
 from edge.core import Core
 from edge.records import Detections
 from edge.settings.optics import Optics
+from tests.rig import pinhole
 
 
-@dataclass
-class Camera:
-    height: float = 4.0
-    pitch: float = 18.0
+@dataclass(frozen=True)
+class Camera(pinhole.Camera):
     fps: float = 15.0
-    size: tuple = (1280, 720)
     mirrored: bool = False
-
-    def box(self, place, stature):
-        sin, cos = math.sin(math.radians(self.pitch)), math.cos(math.radians(self.pitch))
-        focal = 0.8 * self.size[0]
-        depths = [place.imag * cos + drop * sin for drop in (self.height - stature, self.height)]
-        top, foot = (
-            self.size[1] / 2 + focal * (drop * cos - place.imag * sin) / depth
-            for drop, depth in zip((self.height - stature, self.height), depths, strict=True)
-        )
-        scale = 2 * focal / sum(depths)
-        return [self.size[0] / 2 + scale * (place.real - 0.3), top, scale * 0.6, foot - top]
 
     def film(self, actors, seconds):
         """Yields each frame's time, the numbers of the actors in it, and their detections."""
@@ -41,7 +28,8 @@ class Camera:
         statures = rng.normal(1.7, 0.05, len(actors))
         for time in np.arange(round(seconds * self.fps)) / self.fps:
             here = {number: pose for number, actor in enumerate(actors) if (pose := actor(time))}
-            boxes = np.reshape([self.box(p[0], p[2] if p[2:] else statures[k]) for k, p in here.items()], (-1, 4))
+            places = [(pose[0].real, pose[0].imag) for pose in here.values()]
+            boxes = self.boxes(places, [pose[2] if pose[2:] else statures[k] for k, pose in here.items()])
             boxes += rng.normal(0, 0.01, boxes.shape) * boxes[:, 3:]
             facing = np.array(
                 [math.degrees(cmath.phase(p[1] / p[0])) + 90 if p[1] else math.nan for p in here.values()]
