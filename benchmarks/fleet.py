@@ -19,11 +19,11 @@ from edge.activity.weights import load_weights
 from edge.cli import main as groupwatch
 from edge.core import warm_up
 from edge.delivery.outbox import Outbox
+from edge.delivery.payloads import BY_TOPIC
 from edge.replay.detections import DetectionFile
 from tests.rig import until
 from tests.rig.broker import Mosquitto
 
-LEAVES = "tracks", "groups", "events", "alerts", "counts", "status"
 PACKET_HEADER = 5  # bytes of MQTT around a topic and a payload
 
 
@@ -64,7 +64,7 @@ def main():
     print(f"{len(written)} events and alerts: {missing} not heard, {kept} still in outboxes, {repeated} repeated")
     people = [len(message["tracks"]) for message in sample.on("tracks")]
     print(f"Per camera, with {sum(people) / len(people):.0f} people at {arguments.fps:g} fps:")
-    for leaf in LEAVES:
+    for leaf in BY_TOPIC:
         size = sum(len(h.topic) + len(h.payload) + PACKET_HEADER for h in sample.heard if h.topic.endswith(leaf))
         print(f"  {leaf:8}{size / seconds / 1000:8.2f} kB/s")
     return bool(failures or missing)

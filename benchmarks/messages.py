@@ -1,6 +1,8 @@
 """CPU time a frame of what surrounds the core in a replay: reading, the event stages and JSON.
 
-python -m benchmarks.messages DETECTIONS --fps F --size WxH
+    python -m benchmarks.messages DETECTIONS --fps F --size WxH
+
+The core runs once beforehand, and is not timed.
 """
 
 import argparse

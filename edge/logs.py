@@ -21,7 +21,7 @@ def without_passwords(text: str) -> str:
     return IN_PARAMETER.sub(r"\1***", IN_URL.sub(r"\1***", text))
 
 
-class Lines(logging.Handler):
+class LineHandler(logging.Handler):
     """Shows a message a few times a minute at most, and then says how often it came."""
 
     def __init__(self) -> None:
@@ -62,7 +62,7 @@ class Lines(logging.Handler):
 
 
 def start_logging(verbose: bool) -> None:
-    logging.basicConfig(handlers=[Lines()], level=logging.WARNING, format="%(message)s", force=True)
+    logging.basicConfig(handlers=[LineHandler()], level=logging.WARNING, format="%(message)s", force=True)
     for package in ("edge", "groupwatch_models"):
         logging.getLogger(package).setLevel(logging.DEBUG if verbose else logging.INFO)
     threading.excepthook = lambda failure: logging.error("a thread has failed", exc_info=failure.exc_value)

@@ -20,7 +20,7 @@ def test_passwords_are_hidden(text, shown):
 
 
 def test_repeats_are_summarised(capsys):
-    handler = logs.Lines()
+    handler = logs.LineHandler()
     for _ in range(1000):
         handler.handle(logging.makeLogRecord({"levelno": logging.WARNING, "msg": "again"}))
     handler.close()
@@ -30,5 +30,5 @@ def test_repeats_are_summarised(capsys):
 def test_the_journal_gets_a_priority_on_each_line_of_a_traceback_and_no_password(capsys, monkeypatch):
     monkeypatch.setenv("JOURNAL_STREAM", f"{os.fstat(2).st_dev}:{os.fstat(2).st_ino}")
     failure = ValueError, ValueError("mqtt://me:secret@host"), None
-    logs.Lines().handle(logging.makeLogRecord({"levelno": logging.ERROR, "msg": "failed", "exc_info": failure}))
+    logs.LineHandler().handle(logging.makeLogRecord({"levelno": logging.ERROR, "msg": "failed", "exc_info": failure}))
     assert capsys.readouterr().err == "<3>failed\n<3>ValueError: mqtt://me:***@host\n"

@@ -9,7 +9,7 @@ from typing import NoReturn
 from edge import __version__
 from edge.errors import UsageError
 from edge.logs import without_passwords
-from edge.settings.delivery import Address
+from edge.settings.delivery import BrokerAddress
 from edge.settings.file import check_name
 from groupwatch_models.training import command as training
 
@@ -107,7 +107,7 @@ def _accepted_by(check: Callable[[str], object]) -> Callable[[str], str]:
     return accept
 
 
-_broker, _name = _accepted_by(Address.parse), _accepted_by(check_name)
+_broker, _name = _accepted_by(BrokerAddress.parse), _accepted_by(check_name)
 
 
 def _video(text: str) -> Path:

@@ -13,7 +13,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edge.errors import GroupwatchError, SettingsError
-from edge.settings.delivery import Address, Broker
+from edge.settings.delivery import Broker, BrokerAddress
 
 CREDENTIAL = "broker-password"  # its name in a systemd unit's LoadCredential=
 PATIENCE_S = 5.0
@@ -26,7 +26,7 @@ class Login:
         if broker.url is None:
             raise SettingsError("no broker is set; give --broker, or url under [broker] in the settings")
         self.broker = broker
-        self.address = Address.parse(broker.url)
+        self.address = BrokerAddress.parse(broker.url)
         self._password = self.address.password or _stored_password(broker)
         self._tls = _tls_context(broker) if self.address.tls else None
         if broker.password_file and not self.address.user:
@@ -59,8 +59,8 @@ class Login:
         return f"the broker {self.address} {cause}"
 
 
-class Visit:
-    """A connection that is made once. Any failure is an error."""
+class BriefConnection:
+    """It is made once, and any failure is an error."""
 
     def __init__(self, login: Login) -> None:
         self._login = login
@@ -68,7 +68,7 @@ class Visit:
         self.client = login.client(f"groupwatch-{secrets.token_hex(6)}")
         self.client.on_connect = lambda client, _, flags, reason, properties: self._answers.append(reason)
 
-    def __enter__(self) -> "Visit":
+    def __enter__(self) -> "BriefConnection":
         try:
             self._login.connect(self.client)
         except OSError as error:

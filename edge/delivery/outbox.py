@@ -27,6 +27,8 @@ COMMIT;
 
 
 class Letter(NamedTuple):
+    """An event or an alert, as JSON."""
+
     topic: str
     payload: bytes
     episode: str

@@ -8,10 +8,10 @@ EARLIEST_DATE = 10**8  # a smaller time counts from the start of a file
 
 
 def status_line(status: Status) -> str:
-    parts: list[str] = [status.state.replace("_", " ")]
+    parts: list[str] = [spoken(status.state)]
     if status.state in ("running", "degraded"):
         backend = f" on {status.backend}" if status.backend else ""
-        parts += [f"{status.fps:g} fps{backend}", _people(status.people), f"delay {status.age_ms.p99 or 0:.0f} ms"]
+        parts += [f"{status.fps:g} fps{backend}", headcount(status.people), f"delay {status.age_ms.p99 or 0:.0f} ms"]
     counts = {"in the outbox": status.outbox, "lost": status.lost, "late": status.late}
     parts += [f"{count} {what}" for what, count in counts.items() if count]
     return "; ".join([", ".join(parts), *status.problems])
@@ -31,11 +31,11 @@ def printable(text: str) -> str:
 
 
 def event_sentence(event: Event) -> str:
-    who = f"{_people(len(event.members))} ({', '.join(map(str, event.members))})"
+    who = f"{headcount(len(event.members))} ({', '.join(map(str, event.members))})"
     where = f" at {' and '.join(event.zones)}" if event.zones else ""
-    activity = (event.activity or "").replace("_", " ")
+    activity = spoken(event.activity or "")
     after = "" if event.duration_s is None else f" after {event.duration_s:.0f} s"
-    why = f" ({event.interrupted.replace('_', ' ')})" if event.interrupted else ""
+    why = f" ({spoken(event.interrupted)})" if event.interrupted else ""
     person = f"person {', '.join(map(str, event.members))}"
     return {
         "activity.started": f"{activity} started{where}: {who}",
@@ -49,7 +49,11 @@ def event_sentence(event: Event) -> str:
     }[event.type]
 
 
-def _people(count: int) -> str:
+def spoken(word: str) -> str:
+    return word.replace("_", " ")
+
+
+def headcount(count: int) -> str:
     return "1 person" if count == 1 else f"{count} people"
 
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from edge.delivery.wording import spoken
 from edge.preview import style
 from edge.preview.canvas import Canvas, corners_of, direction, plain
 from edge.preview.view import View
@@ -24,7 +25,7 @@ def draw_overlay(view: View, size: Size, scale: float) -> Picture:
     _draw_site(canvas, view.settings)
     _draw_people(canvas, view, boxes)
     if activity := view.understanding.scene.activity:  # gathering, dismissal and crossing show only here
-        canvas.label(f"scene: {style.spoken(activity)}", np.zeros(2), 13, style.INK, style.PAPER)
+        canvas.label(f"scene: {spoken(activity)}", np.zeros(2), 13, style.INK, style.PAPER)
     _name_groups(canvas, view, boxes)
     _name_site(canvas, view.settings)
     return canvas.pixels

@@ -113,8 +113,8 @@ class _Handler(BaseHTTPRequestHandler):
             except ValueError as error:
                 self._refuse(HTTPStatus.BAD_REQUEST, str(error))
             else:
-                sheet = write_toml(shapes, view.settings if view else Settings())
-                self._send(msgspec.json.encode(sheet), "application/json")
+                snippet = write_toml(shapes, view.settings if view else Settings())
+                self._send(msgspec.json.encode(snippet), "application/json")
 
     def log_message(self, format: str, *args: Any) -> None:
         """Requests are not logged: they are many, and someone may have put the token in one."""

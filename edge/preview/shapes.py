@@ -18,12 +18,12 @@ class Shape(msgspec.Struct):
     points: list[tuple[float, float]]  # shares of the picture
 
 
-class Sheet(msgspec.Struct):
+class Snippet(msgspec.Struct):
     toml: str  # of the shapes that are right
     problems: list[str | None]  # one for each shape
 
 
-def write_toml(shapes: Sequence[Shape], settings: Settings) -> Sheet:
+def write_toml(shapes: Sequence[Shape], settings: Settings) -> Snippet:
     tables: dict[tuple[str, str], str] = {}
     problems: list[str | None] = []
     for shape in shapes:
@@ -36,7 +36,7 @@ def write_toml(shapes: Sequence[Shape], settings: Settings) -> Sheet:
             problems.append(None)
         except ValueError as error:
             problems.append(str(error))
-    return Sheet("\n".join(tables.values()), problems)
+    return Snippet("\n".join(tables.values()), problems)
 
 
 def _table(table: str, name: str, shape: Shape) -> str:

@@ -1,5 +1,6 @@
 """The colours and captions that the picture and the map share."""
 
+from edge.delivery.wording import spoken
 from edge.records import Group, People, Understanding
 
 Colour = tuple[int, int, int]  # BGR
@@ -41,7 +42,3 @@ def person_colours(people: People, understanding: Understanding) -> list[Colour]
 
 def caption(group: Group) -> str:
     return f"{len(group.members)} {spoken(group.activity)}"
-
-
-def spoken(word: str) -> str:
-    return word.replace("_", " ")

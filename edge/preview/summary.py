@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from edge.delivery.payloads import Alert, Event
-from edge.preview.style import spoken
+from edge.delivery.wording import headcount, spoken
 
 
 class Summary:
@@ -34,7 +34,7 @@ class Summary:
         lines = [f"{_count(frames, 'frame')}, {seconds:.0f} s: {_count(self._groups, 'group')}{largest}"]
         lines += [
             f"  {spoken(activity):14}{_count(times, 'time'):>10}, for up to {self._longest_s[activity]:.0f} s,"
-            f" with up to {self._most_people[activity]} people"
+            f" with up to {headcount(self._most_people[activity])}"
             for activity, times in self._episodes.most_common()
         ]
         lines += [f"  alert {rule}: {_count(times, 'time')}" for rule, times in self._alerts.most_common()]

@@ -85,10 +85,8 @@ class VideoWriter:
                 pass
 
     def _encode(self, first: View, rest: Iterator[View]) -> None:
-        size, ground_map = (
-            fitted(first.people.size, ROOM),
-            GroundMap(),
-        )  # a camera's resolution may change; a video's cannot
+        size = fitted(first.people.size, ROOM)  # a camera's resolution may change; a video's cannot
+        ground_map = GroundMap()
         # Written in fragments, so that what a crash leaves can be played.
         options = {"movflags": "hybrid_fragmented"} if self._path.suffix.lower() == ".mp4" else {}
         with av.open(f"file:{self._draft}", "w", container_options=options) as container:

@@ -20,7 +20,7 @@ BROKER_URL = re.compile(
 
 
 @dataclass(frozen=True)
-class Address:
+class BrokerAddress:
     host: str
     port: int
     tls: bool
@@ -28,7 +28,7 @@ class Address:
     password: str | None = field(repr=False)
 
     @classmethod
-    def parse(cls, url: str) -> "Address":
+    def parse(cls, url: str) -> "BrokerAddress":
         found = BROKER_URL.fullmatch(url.strip())
         if not found or not 0 < int(found["port"] or 1) < 65536:
             # An example with a password would be masked in the log.
@@ -55,7 +55,7 @@ class Broker(Section, frozen=True):
 
     def __post_init__(self) -> None:
         _check_prefix(self.prefix)
-        if self.url is not None and not Address.parse(self.url).tls and (self.ca_file or self.certificate_file):
+        if self.url is not None and not BrokerAddress.parse(self.url).tls and (self.ca_file or self.certificate_file):
             raise ValueError("certificates are set, but the address starts with mqtt:// and not mqtts://")
         if self.key_file and not self.certificate_file:
             raise ValueError("key_file needs a certificate_file")

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from edge.camera.source import open_source
-from edge.delivery.client import Login, Visit
+from edge.delivery.client import BriefConnection, Login
 from edge.errors import GroupwatchError
 from edge.logs import without_passwords
 from edge.perception.perceiver import open_perceiver
@@ -89,7 +89,7 @@ class Doctor:
         if self._settings.broker.url is None:
             return "none is set, so nothing is sent anywhere"
         login = Login(self._settings.broker)
-        with Visit(login):
+        with BriefConnection(login):
             return f"{login.address} accepts the login{', over TLS' if login.address.tls else ''}"
 
     def _clock(self) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import msgspec
 
 from edge.delivery import topics
-from edge.delivery.client import Login, Visit
+from edge.delivery.client import BriefConnection, Login
 from edge.delivery.payloads import Alert, Event, Status
 from edge.delivery.wording import news_line, printable
 from edge.errors import GroupwatchError
@@ -56,11 +56,11 @@ def watch(login: Login, cameras: Sequence[str], leaves: Sequence[str], ready: Ca
     printer, has_connected = Printer(), False
     while True:
         try:
-            with Visit(login) as visit:
-                visit.subscribe(_filters(login, cameras, leaves), printer)
+            with BriefConnection(login) as connection:
+                connection.subscribe(_filters(login, cameras, leaves), printer)
                 has_connected = True
                 ready()
-                visit.wait(lambda: False, float("inf"))
+                connection.wait(lambda: False, float("inf"))
         except GroupwatchError as error:
             if not has_connected:
                 raise
@@ -89,11 +89,11 @@ def list_cameras(login: Login, cameras: Sequence[str]) -> list[Camera]:
         except ValueError:
             log.warning("%s holds a status that this groupwatch does not know", printable(topic))
 
-    with Visit(login) as visit:
+    with BriefConnection(login) as connection:
         # At QoS 1 mosquitto would queue a thousand retained messages and drop the rest.
-        visit.subscribe(_filters(login, cameras, ["availability", "status"]), receive, qos=0)
+        connection.subscribe(_filters(login, cameras, ["availability", "status"]), receive, qos=0)
         news_at = monotonic()
-        visit.wait(lambda: monotonic() - news_at > QUIET_S, seconds=30)
+        connection.wait(lambda: monotonic() - news_at > QUIET_S, seconds=30)
     return [found[name] for name in sorted(found)]
 
 

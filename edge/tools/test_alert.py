@@ -3,7 +3,7 @@
 from time import monotonic, time
 
 from edge.delivery import topics
-from edge.delivery.client import Login, Visit
+from edge.delivery.client import BriefConnection, Login
 from edge.delivery.encoder import Encoder, Moment, encode
 from edge.events.records import Alert
 from edge.settings.file import Settings
@@ -13,8 +13,8 @@ def send_test_alert(settings: Settings) -> str:
     """Returns the topic, once the broker has taken the alert. It does not disturb a running service."""
     topic = f"{topics.root(settings.broker.prefix, settings.camera)}/alerts"
     alert = Alert("test", "raised", 0, "test", 0, 0, (), f"This is a test alert from {settings.camera}")
-    with Visit(Login(settings.broker)) as visit:
+    with BriefConnection(Login(settings.broker)) as connection:
         message = Encoder(settings.camera).alert(Moment(None, 0, time(), monotonic()), alert)
         message.activity, message.test = None, True
-        visit.publish(topic, encode(message))
+        connection.publish(topic, encode(message))
     return topic

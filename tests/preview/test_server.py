@@ -126,9 +126,9 @@ def test_shapes_that_the_settings_would_refuse_are_named_and_left_out():
     triangle, bow = [[0, 0], [1, 0], [1, 1]], [[0, 0], [1, 1], [1, 0], [0, 1]]
     shapes = [("zone", "a", triangle), ("road", "a ", triangle), ("mask", " ", triangle), ("mask", "b", bow)]
     body = json.dumps([dict(zip(("kind", "name", "points"), shape, strict=True)) for shape in shapes])
-    sheet = json.loads(serve().ask("/shapes.json", body).body)
-    assert sheet["toml"] == "[zones.a]\npolygon = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0]]\n"
-    right, twin, nameless, crossed = sheet["problems"]
+    snippet = json.loads(serve().ask("/shapes.json", body).body)
+    assert snippet["toml"] == "[zones.a]\npolygon = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0]]\n"
+    right, twin, nameless, crossed = snippet["problems"]
     assert right is None and "has this name" in twin and "printable" in nameless and "crosses itself" in crossed
 
 

@@ -14,11 +14,11 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from edge.service import board
-from tests.rig import free_port, until
+from tests.rig import free_port, scenes, until
 from tests.rig.program import payloads
 
-ZONE = "[zones.all]\npolygon = [[0, 0], [1, 0], [1, 1], [0, 1]]\n"
-SOMEONE = '[rules.someone]\nactivity = "present"\ncooldown_s = 0\n'
+ZONE = f"[zones.all]\n{scenes.EVERYWHERE}"
+SOMEONE = f"{scenes.SOMEONE}cooldown_s = 0\n"
 QUICK_ALARM = "[rules.camera-down]\nmin_duration_s = 1.5\n"
 
 

@@ -1,13 +1,15 @@
 import datetime
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
+from edge.activity.words import ACTIVITIES
 from edge.errors import SettingsError
-from edge.settings.delivery import Address
+from edge.settings.delivery import BrokerAddress
 from edge.settings.file import load_settings
-from edge.settings.site import DEFAULT_RULES
+from edge.settings.site import DEFAULT_RULES, Watched
 
 REPOSITORY = Path(__file__).parents[2]
 CLEAN = """camera = "Door"
@@ -65,6 +67,10 @@ def test_a_default_rule_is_changed_or_switched_off_by_its_name(load):
     assert "chasing" not in rules
 
 
+def test_a_rule_can_watch_every_activity_and_no_other_word():
+    assert set(get_args(Watched)) == {*ACTIVITIES, "road_crossing", "present", "camera_down"}
+
+
 def test_by_default_nothing_is_sent_or_served():
     settings = load_settings(None)
     assert not (settings.broker.url or settings.snapshots.enabled or settings.metrics.port or settings.record_dir)
@@ -111,14 +117,17 @@ def test_a_mistake_is_named_in_one_line(load, text, cause):
 @pytest.mark.parametrize(
     ("url", "address"),
     [
-        ("mqtt://host", Address("host", 1883, False, None, None)),
-        ("MQTTS://me@[::1]/", Address("::1", 8883, True, "me", None)),
-        ("mqtt://me:a@b:c/d#e?f%23 $g@host:1", Address("host", 1, False, "me", "a@b:c/d#e?f%23 $g")),
-        ("mqtt://me:a%40b%3Ac%2Fd%23e%3Ff%2523%20$g@host", Address("host", 1883, False, "me", "a@b:c/d#e?f%23 $g")),
+        ("mqtt://host", BrokerAddress("host", 1883, False, None, None)),
+        ("MQTTS://me@[::1]/", BrokerAddress("::1", 8883, True, "me", None)),
+        ("mqtt://me:a@b:c/d#e?f%23 $g@host:1", BrokerAddress("host", 1, False, "me", "a@b:c/d#e?f%23 $g")),
+        (
+            "mqtt://me:a%40b%3Ac%2Fd%23e%3Ff%2523%20$g@host",
+            BrokerAddress("host", 1883, False, "me", "a@b:c/d#e?f%23 $g"),
+        ),
     ],
 )
 def test_broker_addresses(url, address):
-    assert Address.parse(url) == address
+    assert BrokerAddress.parse(url) == address
 
 
 def test_every_example_in_the_docs_is_valid(load):

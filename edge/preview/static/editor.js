@@ -147,11 +147,11 @@ async function writeToml() {
   const [body, request] = [JSON.stringify(shapes), (lastRequest += 1)];
   sessionStorage.setItem("shapes", body);
   if (!shapes.length) return;
-  const sheet = await ask("shapes.json", { method: "POST", body })
+  const snippet = await ask("shapes.json", { method: "POST", body })
     .then((response) => response.json())
     .catch(() => ({ toml: "", problems: shapes.map(() => "groupwatch does not answer; reload when it is back") }));
   if (request !== lastRequest) return;
-  byId("toml").value = sheet.toml;
+  byId("toml").value = snippet.toml;
   byId("copy").textContent = "Copy";
-  document.querySelectorAll("#shapes p").forEach((note, index) => (note.textContent = sheet.problems[index]));
+  document.querySelectorAll("#shapes p").forEach((note, index) => (note.textContent = snippet.problems[index]));
 }
