@@ -30,7 +30,11 @@ class StateFile:
         return None
 
     def save(self, content: bytes) -> None:
-        """Writes from a thread, so that a slow disk holds up nothing but the exit."""
+        self._content = content
+        self._write()
+
+    def save_in_background(self, content: bytes) -> None:
+        """For the frame loop. A slow disk then holds up nothing but the exit."""
         self._content = content
         threading.Thread(target=self._write, name="saving", daemon=False).start()
 

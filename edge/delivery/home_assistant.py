@@ -61,7 +61,7 @@ class Discovery:
         present = [(key, component["platform"]) for key, component in components.items()]
         self._platforms = dict((gone + present)[-MOST_REMEMBERED:])
         if self._file:
-            self._file.save(msgspec.json.encode(Announced(1, self._platforms)))
+            self._file.save_in_background(msgspec.json.encode(Announced(1, self._platforms)))
 
     def _measures(self, settings: Settings) -> dict[str, Component]:
         def sensor(name: str, value: str, **more: str) -> Component:

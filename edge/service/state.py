@@ -38,8 +38,8 @@ class GroundKeeper:
 
     def save_now_and_then(self) -> None:
         if monotonic() - self._saved_at >= SAVE_STEP_S:
-            self.save()
+            self._saved_at = monotonic()
+            self._file.save_in_background(self._ground.dump())
 
     def save(self) -> None:
-        self._saved_at = monotonic()
         self._file.save(self._ground.dump())
