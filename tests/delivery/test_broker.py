@@ -5,6 +5,7 @@ import os
 import random
 import re
 import signal
+import socket
 import sys
 import time
 from pathlib import Path
@@ -21,6 +22,22 @@ PASSWORD = "a@b:c/d#e?f%23 $g"
 def stop(process):
     process.terminate()
     assert process.wait(5) == 0
+
+
+def test_each_topic_has_its_promised_qos_and_retention(groupwatch, broker, tmp_path):
+    subscriber = broker.subscribe(qos=2)
+    groupwatch.settings.write_text(f"{SOMEONE}[broker]\nurl = '{broker.url}'\nprefix = 'site/floor'")
+    replay = "replay", write_walkers(tmp_path / "d.csv"), "--fps", 10, "--size", "640x480"
+    groupwatch(*replay, "--config", groupwatch.settings)
+    until(lambda: subscriber.raw("availability") == [b"online", b"offline"])
+    root, retained = f"site/floor/{socket.gethostname()}/", {"status", "counts", "availability"}
+    promised = {("tracks", 0), ("groups", 0), ("events", 1), ("alerts", 1), *((leaf, 1) for leaf in retained)}
+    assert {(heard.topic.removeprefix(root), heard.qos) for heard in subscriber.heard} == promised
+
+    newcomer = broker.subscribe()
+    newcomer.client.publish("last", "after all that is retained")
+    until(lambda: newcomer.heard and newcomer.heard[-1].topic == "last")
+    assert {heard.topic.removeprefix(root) for heard in newcomer.heard[:-1]} == retained
 
 
 def test_a_broker_that_starts_late_gets_the_events_but_no_old_tracks(groupwatch, mosquitto):

@@ -52,8 +52,8 @@ class Mosquitto:
         until(lambda: all(s.subscriptions > count for s, count in zip(self._subscribers, known, strict=True)))
         process.send_signal(signal.SIGCONT)
 
-    def subscribe(self, topic="#"):
-        subscriber = Subscriber(self._open_port, topic)
+    def subscribe(self, topic="#", qos=0):
+        subscriber = Subscriber(self._open_port, topic, qos)
         self._subscribers.append(subscriber)
         return subscriber
 
@@ -91,18 +91,19 @@ class Heard(NamedTuple):
     payload: bytes
     retained: bool
     at: float
+    qos: int
 
 
 class Subscriber:
     """At QoS 0 mosquitto hands it each message before acknowledging that to the sender, so a kill hides nothing."""
 
-    def __init__(self, port, topic):
+    def __init__(self, port, topic, qos=0):
         self.heard, self.subscriptions = [], 0
         self.client = Client(CallbackAPIVersion.VERSION2)
         self.client.reconnect_delay_set(0.02, 0.02)
-        self.client.on_connect = lambda client, *_: client.subscribe(topic)
+        self.client.on_connect = lambda client, *_: client.subscribe(topic, qos)
         self.client.on_subscribe = self._count_subscription
-        self.client.on_message = lambda _, __, m: self.heard.append(Heard(m.topic, m.payload, m.retain, time.time()))
+        self.client.on_message = self._note
         self.client.connect("127.0.0.1", port)
         self.client.loop_start()
         until(lambda: self.subscriptions)
@@ -113,6 +114,9 @@ class Subscriber:
     def on(self, leaf, **fields):
         """The JSON payloads of a topic that have these values."""
         return matching(map(json.loads, self.raw(leaf)), fields)
+
+    def _note(self, client, userdata, message):
+        self.heard.append(Heard(message.topic, message.payload, message.retain, time.time(), message.qos))
 
     def _count_subscription(self, *_):
         self.subscriptions += 1
