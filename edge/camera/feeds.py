@@ -14,7 +14,7 @@ from edge.camera.ffmpeg import Recording
 from edge.camera.link import SILENCE_S, CameraError
 from edge.records import Frame, Picture
 
-READ_AHEAD = 3
+READ_AHEAD, READ_AHEAD_BYTES = 3, 20e6  # frames of a file, and the room for them: at 4K, one waits
 RETRY_S = (0.25, 2.0)  # the first and the longest pause
 
 log = logging.getLogger(__name__)
@@ -23,9 +23,9 @@ log = logging.getLogger(__name__)
 class Source(ABC):
     """Starts with the first `read`, so nothing is missed while the networks load."""
 
-    def __init__(self, live: bool, fps: float | None, frames: int | None) -> None:
+    def __init__(self, live: bool, fps: float | None, frames: int | None, room: int = 1) -> None:
         self.live, self.fps, self.frames = live, fps, frames
-        self._waiting: queue.Queue[Frame | None] = queue.Queue(1 if live else READ_AHEAD)
+        self._waiting: queue.Queue[Frame | None] = queue.Queue(room)
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._closed = self._ended = False
         self._failure: Exception | None = None
@@ -85,7 +85,8 @@ class Source(ABC):
 
 class VideoFile(Source):
     def __init__(self, recording: Recording, live: bool) -> None:
-        super().__init__(live, recording.fps, recording.frames)
+        room = 1 if live else int(min(max(READ_AHEAD_BYTES // recording.picture_bytes, 1), READ_AHEAD))
+        super().__init__(live, recording.fps, recording.frames, room)
         self._recording = recording
 
     def _frames(self) -> Generator[Frame, None, None]:

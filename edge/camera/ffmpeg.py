@@ -43,14 +43,16 @@ class Recording:
             if (stream := _video_of(self._container)) is None:
                 raise self._error("it holds no video that FFmpeg knows")
             stream.thread_type = "AUTO"
-            self._pictures = _decode(stream, self._packets(stream), self._name)
-            self._first = list(itertools.islice(self._pictures, 1))
-        if not self._first:
+            pictures = _decode(stream, self._packets(stream), self._name)
+            first = list(itertools.islice(pictures, 1))
+        if not first:
             raise self._error("none of its pictures can be decoded")
+        self._pictures: Iterator[Timed] = itertools.chain(iter(first), pictures)  # a spent iterator lets go of its list
+        self.picture_bytes = first[0][1].nbytes
         self.fps, self.frames = true_fps or _rate(stream), stream.frames or None
 
     def pictures(self, paced: bool) -> Iterator[Timed]:
-        pictures: Iterator[Timed] = itertools.chain(self._first, self._pictures)
+        pictures = self._pictures
         if fps := self._true_fps:
             pictures = ((count / fps, picture) for count, (_, picture) in enumerate(pictures))
         with self._container, self._errors():

@@ -13,6 +13,7 @@ class CpuSession:
     def __init__(self, network: Network, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # it takes the memory of the first run a second time, and gains no speed
         options.log_severity_level = 4  # errors come as exceptions
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to others between runs
         try:

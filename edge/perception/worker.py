@@ -43,8 +43,9 @@ class Worker:
                         answer.set_result(inspector.answer(question))
                     except Exception as error:
                         answer.set_exception(error)
+                    del question  # its picture may be 25 MB
         except Exception as error:
-            if opened.done():  # a GPU that has failed also fails to clean up
+            if opened.done():
                 log.warning("the networks did not close cleanly: %s", error)
             else:
                 opened.set_exception(error)

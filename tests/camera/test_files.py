@@ -1,11 +1,13 @@
 import shutil
 import subprocess
 import time
+import weakref
 
 import pytest
 
 from edge.errors import GroupwatchError
 from tests.camera.rig import ffmpeg
+from tests.rig import until
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 
@@ -32,6 +34,17 @@ def test_a_file_gives_every_frame_with_its_time_from_zero(name, opened, tmp_path
     assert [frame.number for frame in frames] == list(range(1, 51))
     assert [frame.time for frame in frames] == pytest.approx([index / 25 for index in range(50)])
     assert frames[0].picture.shape == (240, 320, 3)
+
+
+@pytest.mark.parametrize(("size", "waiting"), [("1920x1080", 3), ("3840x2160", 1)])
+def test_few_large_pictures_wait_and_none_is_kept_once_read(size, waiting, opened, tmp_path):
+    source = opened(clip(tmp_path / "large.avi", "-s", size, seconds=0.32), "all")
+
+    first = weakref.ref(source.read(30).picture)
+    until(source._waiting.full)
+
+    assert source._waiting.qsize() == waiting
+    assert first() is None
 
 
 def test_a_file_that_states_a_wrong_rate_can_be_given_the_true_one(opened, tmp_path):
