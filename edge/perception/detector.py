@@ -43,7 +43,7 @@ class Detector:
         offset, scale = _place(picture, batch[0], self._network.habits)
         rows = self._session.run(batch)[0]
         if np.isnan(rows[:, 4]).any():
-            raise GroupwatchError(f"the detector {self._network.path.name} answered with NaN")
+            raise GroupwatchError(f"the detector {self._network.name} answered with NaN")
         theirs, ours = np.transpose(self._network.habits.score_scale)
         scores = np.interp(rows[:, 4], theirs, ours)
         rows, scores = rows[scores > NOISE].astype(np.float64), scores[scores > NOISE]

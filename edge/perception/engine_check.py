@@ -10,7 +10,7 @@ from edge.perception.cpu import CpuSession
 from edge.perception.detector import Detector, DetectorNetwork, Found
 from edge.perception.geometry import iou
 from edge.perception.pose import Pose, PoseNetwork
-from edge.perception.session import Session
+from edge.perception.session import Network, Session
 from edge.records import Floats, Picture
 
 # Three people walk through this part of the sample video's first frame, at these boxes within it.
@@ -21,12 +21,13 @@ SAME_BOX_IOU, SAME_SCORE = 0.8, 0.25
 SAME_KEYPOINTS = 0.05  # as a share of their spread
 
 
-def disagreement(network: DetectorNetwork | PoseNetwork, session: Session, sample: Path) -> str | None:
+def disagreement(network: Network, session: Session, sample: Path) -> str | None:
     with av.open(str(sample)) as video:
         picture: Picture = np.ascontiguousarray(next(video.decode(video=0)).to_ndarray(format="bgr24")[SCENE], np.uint8)
     with closing(CpuSession(network, threads=2)) as reference:
         if isinstance(network, PoseNetwork):
             return _compare_keypoints(*(Pose(network, one).keypoints(picture, PEOPLE) for one in (reference, session)))
+        assert isinstance(network, DetectorNetwork)
         return _compare_people(*(Detector(network, one).find(picture) for one in (reference, session)))
 
 

@@ -44,13 +44,11 @@ def prepare(settings: Networks) -> tuple[DetectorNetwork, PoseNetwork | None, Ca
 
     platform = gpu.platform()  # without a GPU, fail before anything is fetched
     detector, pose = choose_networks(settings, on_gpu=True)
-    networks: list[DetectorNetwork | PoseNetwork] = [detector, pose] if pose else [detector]
-    for network in networks:
-        if reason := _fault(_engine_path(network, settings), platform):
+    for network in filter(None, (detector, pose)):
+        if reason := _fault(network, settings, platform):
             _build(network, settings, platform, reason)
 
     def open_session(network: Network) -> Session:
-        assert isinstance(network, DetectorNetwork | PoseNetwork)
         path = _engine_path(network, settings)
         try:
             return gpu.GpuSession(network, _read(path)[1])
@@ -72,9 +70,10 @@ def _read(path: Path) -> tuple[_Label, bytes]:
         return msgspec.json.decode(file.readline(), type=_Label), file.read()
 
 
-def _fault(path: Path, platform: str) -> str | None:
+def _fault(network: Network, settings: Networks, platform: str) -> str | None:
+    """Why the engine must be built, if it must."""
     try:
-        label, plan = _read(path)
+        label, plan = _read(_engine_path(network, settings))
     except FileNotFoundError:
         return "there is none yet"
     except (OSError, ValueError, msgspec.DecodeError):
@@ -83,12 +82,12 @@ def _fault(path: Path, platform: str) -> str | None:
         return f"it was built for {label.platform}, and this is {platform}"
     if label.digest != store.digest(plan):
         return "its file is damaged"
-    log.info("%s runs in %s", path.name.partition(".")[0], label.precision.upper())
+    log.info("%s runs in %s", network.name, label.precision.upper())
     return None
 
 
-def _build(network: DetectorNetwork | PoseNetwork, settings: Networks, platform: str, reason: str) -> None:
-    name, path = network.path.name.partition(".")[0], _engine_path(network, settings)
+def _build(network: Network, settings: Networks, platform: str, reason: str) -> None:
+    name, path = network.name, _engine_path(network, settings)
     with store_errors(), store.scratch_in(path.parent):
         sample = store.sample_video(settings.folder)
         log.info("building the engine for %s, which takes minutes: %s", name, reason)
@@ -103,7 +102,7 @@ def _build(network: DetectorNetwork | PoseNetwork, settings: Networks, platform:
     log.info("%s runs in %s, and agrees with onnxruntime", name, precision.upper())
 
 
-def _in_child(network: DetectorNetwork | PoseNetwork, half: bool, sample: Path) -> bytes | str:
+def _in_child(network: Network, half: bool, sample: Path) -> bytes | str:
     """A plan, or why there is none. The builder can crash, and does not give back all its memory."""
     spawn = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
     ours, theirs = spawn.Pipe(duplex=False)
@@ -122,7 +121,7 @@ def _in_child(network: DetectorNetwork | PoseNetwork, half: bool, sample: Path) 
     return outcome
 
 
-def _build_and_check(network: DetectorNetwork | PoseNetwork, half: bool, sample: Path, parent: Connection) -> None:
+def _build_and_check(network: Network, half: bool, sample: Path, parent: Connection) -> None:
     from edge.perception import gpu
 
     try:

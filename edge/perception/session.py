@@ -21,6 +21,10 @@ class Network:
     usual: Shape
     largest: Shape
 
+    @property
+    def name(self) -> str:
+        return self.path.name.partition(".")[0]
+
 
 class Session(Protocol):
     def batch(self, shape: Shape) -> Batch:

@@ -18,7 +18,7 @@ import msgspec
 from groupwatch_models.downloads import ORIGINALS, Original, download
 
 SAMPLE_FPS = 7  # as it was filmed; at the 10 that its file states, walkers seem to jog
-RECIPE = 2  # rises whenever a builder's output changes
+RECIPE = 3  # rises whenever a builder's output changes
 
 log = logging.getLogger(__name__)
 

@@ -60,8 +60,6 @@ class _Translator:
             pool = _options(operator, tflite.Pool2DOptions)
             window, strides = [pool.FilterHeight(), pool.FilterWidth()], [pool.StrideH(), pool.StrideW()]
             return op("MaxPool", self.tensor(first), kernel_shape=window, strides=strides)
-        if kind == "RESIZE_BILINEAR":
-            return op("Resize", self.tensor(first), "", np.array([1, 1, 2, 2], np.float32), mode="linear")
         if kind == "LOGISTIC":
             return op("Sigmoid", self.tensor(first))
         if kind == "RESHAPE":  # only of (1, 1, 1, size)
@@ -80,10 +78,9 @@ class _Translator:
         return self.activate(y, options)
 
     def activate(self, x: str, options: Any) -> str:
-        function = options.FusedActivationFunction()
-        if function == tflite.ActivationFunctionType.RELU6:
+        if options.FusedActivationFunction() == tflite.ActivationFunctionType.RELU6:
             return self.graph.op("Clip", x, np.array(0, np.float32), np.array(6, np.float32))
-        return self.graph.op("Relu", x) if function == tflite.ActivationFunctionType.RELU else x
+        return x  # the file has no other kind
 
     def constant(self, index: int) -> NDArray[Any]:
         if index in self.makers:  # a DEQUANTIZE: the file stores its weights as FP16

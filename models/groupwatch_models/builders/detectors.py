@@ -138,9 +138,7 @@ class _Detector(Foreign):
 
     def rf_detr(self) -> _Rows:
         outputs = self.run(IMAGENET_MEAN, IMAGENET_SPREAD)
-        person = (
-            1 if self.samples["labels"].shape[-1] == 91 else 0
-        )  # COCO's ids begin at 1, a data set of one's own at 0
+        person = 1 if self.samples["labels"].shape[-1] == 91 else 0  # COCO's ids begin at 1, one's own at 0
         scores = self.graph.op("Sigmoid", self.column(outputs["labels"], person))
         return _Rows(self.from_shares(outputs["dets"]), scores, self.count("dets"), habits.REAL_TIME_DETR)
 

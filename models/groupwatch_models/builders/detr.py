@@ -11,7 +11,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from groupwatch_models.builders.graph import IMAGENET_MEAN, IMAGENET_SPREAD, INPUT, Graph, floats, ints
+from groupwatch_models.builders.graph import IMAGENET_MEAN, IMAGENET_SPREAD, Graph, floats, ints
 
 Weights = Mapping[str, NDArray[np.float32]]
 Ranges = Mapping[str, tuple[float, float]]
@@ -129,7 +129,7 @@ class _Transformer:
         classes = op("Softmax", self.linear(x, "class_labels_classifier", exact=True))
         for layer, activation in enumerate(["Relu", "Relu", "Sigmoid"]):
             x = op(activation, self.linear(x, f"bbox_predictor.layers.{layer}", exact=True))
-        size = graph.to_float(op("Gather", op("Shape", INPUT), ints([2, 1, 2, 1])))
+        size = graph.to_float(op("Gather", op("Shape", graph.pictures()), ints([2, 1, 2, 1])))
         return graph.reshape(graph.join(op("Mul", x, size), graph.columns(classes, PERSON, PERSON + 1)), 1, QUERIES, 5)
 
     def positions(self, features: str) -> str:

@@ -9,9 +9,9 @@ import numpy as np
 import onnx
 import onnxruntime
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
+from onnx import helper
 
-from groupwatch_models.builders.graph import INPUT, OUTPUT, Graph, Shape
+from groupwatch_models.builders.graph import Graph, Shape
 from groupwatch_models.store import StoreError
 
 
@@ -63,19 +63,19 @@ class Foreign:
         for name, source in sources.items():
             self.graph.op("Cast", source, name=name, to=self.inputs[name].type.tensor_type.elem_type)
         self.graph.nodes.extend(self.model.graph.node)
+        self.graph.constants.extend(self.model.graph.initializer)
         return {value.name: self.graph.to_float(value.name) for value in self.model.graph.output}
 
     def finish(self, result: str, shape: Shape) -> bytes:
-        self.graph.op("Identity", result, name=OUTPUT)
-        graph = helper.make_graph(
-            self.graph.nodes,
-            "groupwatch",
-            [helper.make_tensor_value_info(INPUT, TensorProto.UINT8, [shape[0], self.height, self.width, 3])],
-            [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, shape)],
-            [*self.graph.constants, *self.model.graph.initializer],
+        model = self.graph.model(
+            [shape[0], self.height, self.width, 3],
+            result,
+            shape,
+            opset_imports=self.model.opset_import,
+            ir_version=max(self.model.ir_version, 4),
+            functions=self.model.functions,
         )
-        versions = {"opset_imports": self.model.opset_import, "ir_version": max(self.model.ir_version, 4)}
-        return bytes(helper.make_model(graph, functions=self.model.functions, **versions).SerializeToString())
+        return bytes(model.SerializeToString())
 
     def refusal(self, reason: str) -> StoreError:
         inputs, outputs = (

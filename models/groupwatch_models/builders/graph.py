@@ -60,16 +60,21 @@ class Graph:
         """The largest values and their indices."""
         return self.multi_op("TopK", x, ints([count]), names=[next(self._names), next(self._names)], axis=axis)
 
+    def pictures(self) -> str:
+        """The input as floats. TensorRT can do nothing to uint8 but cast it."""
+        return self.to_float(INPUT)
+
     def normalised_input(self, mean: ArrayLike = 0, spread: ArrayLike = 255, rgb: bool = True) -> str:
         """The pictures as networks take them: float, channels first."""
-        x = self.op("Transpose", self.to_float(INPUT), perm=[0, 3, 1, 2])  # TensorRT can do nothing to uint8 but cast
+        x = self.op("Transpose", self.pictures(), perm=[0, 3, 1, 2])
         if rgb:
             x = self.op("Gather", x, ints([2, 1, 0]), axis=1)
         if np.any(mean):
             x = self.op("Sub", x, floats(mean).reshape(-1, 1, 1))
         return self.op("Mul", x, 1 / floats(spread).reshape(-1, 1, 1))
 
-    def model(self, pictures: Shape, result: str, result_shape: Shape) -> onnx.ModelProto:
+    def model(self, pictures: Shape, result: str, result_shape: Shape, **header: Any) -> onnx.ModelProto:
+        """`header` replaces the fields of the file, such as its opsets."""
         self.op("Identity", result, name=OUTPUT)
         graph = helper.make_graph(
             self.nodes,
@@ -78,4 +83,4 @@ class Graph:
             [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, result_shape)],
             self.constants,
         )
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=8)
+        return helper.make_model(graph, **{"opset_imports": [helper.make_opsetid("", OPSET)], "ir_version": 8} | header)
