@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+import threading
 from collections.abc import Sequence
 
 from edge.cli import commands
@@ -17,6 +18,14 @@ log = logging.getLogger(__name__)
 
 def main(words: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
+    status = _run(words)
+    if any(thread.name == "networks" for thread in threading.enumerate()):
+        logging.shutdown()
+        os._exit(status)  # Python crashes if it shuts down around a thread that is stuck in CUDA or onnxruntime
+    return status
+
+
+def _run(words: Sequence[str] | None) -> int:
     arguments = make_parser().parse_args(words)
     start_logging(arguments.verbose)
     if isinstance(sys.stdout, io.TextIOWrapper):
