@@ -8,20 +8,12 @@ import numpy as np
 from calibration_free.fit import SLENDERNESS, STRIDE
 from calibration_free.learner import PlaneLearner
 from edge.kernel import kernel
-from edge.records import Flags, Floats, Ints, Size
+from edge.records import Flags, Floats, GroundStatus, Ints, Size
 from edge.settings.optics import Optics
 
 EDGE_SHARE = 0.01  # a box that ends this near the picture's edge may have been cut by it
 Person = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]
 Box = tuple[float, float, float, float]
-
-
-class GroundStatus(msgspec.Struct, frozen=True):
-    settled: float  # from 0, a guess, to 1
-    pitch: float  # degrees below the horizontal
-    mounting_height: float
-    field_of_view: float
-    bumps: int
 
 
 class Stored(msgspec.Struct, frozen=True):

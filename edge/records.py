@@ -74,6 +74,17 @@ class Trails:
 
 
 @dataclass(frozen=True, slots=True)
+class GroundStatus:
+    """The camera as it was learnt from the people before it."""
+
+    settled: float  # from 0, a guess, to 1
+    pitch: float  # degrees below the horizontal
+    mounting_height: float  # metres
+    field_of_view: float  # degrees from left to right
+    bumps: int  # how often it was found to have been moved
+
+
+@dataclass(frozen=True, slots=True)
 class Group:
     id: int  # never reused
     members: tuple[int, ...]  # rising; two or more

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta, Struct, json
 
 from edge.events.records import Direction, EventType, Interruption, QueueCount, ZoneCount
-from edge.records import Interaction
+from edge.records import GroundStatus, Interaction
 
 SCHEMA = 1
 
@@ -124,14 +124,6 @@ class Percentiles(Struct):
         return cls(*np.percentile(values, [50, 99]).round(1).tolist()) if values else cls(None, None)
 
 
-class Ground(Struct):
-    settled: Annotated[float, Meta(description="From 0, a guess, to 1")]
-    pitch: Annotated[float, Meta(description="Degrees below the horizontal")]
-    mounting_height: float
-    field_of_view: float
-    bumps: Annotated[int, Meta(description="How often the camera was found to have been moved")]
-
-
 class Status(Message):
     """The health of the service."""
 
@@ -150,7 +142,7 @@ class Status(Message):
     late: Annotated[int, Meta(description="tracks and groups messages dropped for missing their budget")]
     outbox: Annotated[int, Meta(description="Events and alerts that the broker has yet to acknowledge")]
     lost: Annotated[int, Meta(description="Events and alerts dropped past the outbox's limit or on a full disk")]
-    ground: Ground | None
+    ground: Annotated[GroundStatus, Meta(description="In metres and degrees; settled runs from 0 to 1")] | None
     temperature_c: float | None
     power_mode: str | None
 

@@ -4,8 +4,6 @@ from collections import deque
 from collections.abc import Sequence
 from time import monotonic
 
-import msgspec
-
 from edge import __version__
 from edge.delivery import payloads
 from edge.delivery.encoder import Moment
@@ -79,7 +77,7 @@ class Health:
             late=link.late if link else 0,
             outbox=courier.waiting if courier else 0,
             lost=courier.lost if courier else 0,
-            ground=payloads.Ground(**msgspec.structs.asdict(tracker.ground.status())) if tracker else None,
+            ground=tracker.ground.status() if tracker else None,
             temperature_c=board.temperature_c(),
             power_mode=board.power_mode(),
         )
