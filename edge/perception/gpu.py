@@ -6,7 +6,7 @@ TensorRT reports most failures as a return value, and gives the reason only to i
 import math
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -111,28 +111,25 @@ def build(network: Network, half: bool) -> bytes:
             profile = builder.create_optimization_profile()
             profile.set_shape(definition.get_input(0).name, network.smallest, network.usual, network.largest)
             config.add_optimization_profile(profile)
-        return bytes(_must(builder.build_serialized_network(definition, config), f"build {network.path.name}"))
+        return bytes(_must(builder.build_serialized_network(definition, config), f"build {network.name}"))
 
 
 class GpuSession:
-    """Buffers are made once, pinned and at the largest shape. The wait for the stream lets other threads run."""
+    """Buffers are made once, pinned and at the largest shape.
+
+    What is still held when the context is detached, pycuda drops quietly. Otherwise it prints a warning for each piece
+    that it cannot free: after a failure, or from another thread.
+    """
 
     def __init__(self, network: Network, plan: bytes) -> None:
         self._context = _primary_context()
-        with _inside(self._context):
-            self._runtime = trt.Runtime(_logger)
-            self._engine = _must(self._runtime.deserialize_cuda_engine(plan), "load the engine", UnusableEngineError)
-            self._execution = _must(self._engine.create_execution_context(), "find memory for the engine")
-            names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
-            by_mode = {self._engine.get_tensor_mode(name): name for name in names}
-            self._input, self._output = by_mode[trt.TensorIOMode.INPUT], by_mode[trt.TensorIOMode.OUTPUT]
-            self._stream = cuda.Stream()
-            result_shape = self._set_shape(network.largest)
-            self._batch = cuda.pagelocked_empty(math.prod(network.largest), np.uint8)
-            self._result = cuda.pagelocked_empty(math.prod(result_shape), np.float32)
-            self._on_device = [cuda.mem_alloc(host.nbytes) for host in (self._batch, self._result)]
-            for name, memory in zip((self._input, self._output), self._on_device, strict=True):
-                _must(self._execution.set_tensor_address(name, int(memory)), f"place {name}")
+        try:
+            with _inside(self._context):
+                self._load(plan)
+                self._allocate(network.largest)
+        except GroupwatchError:
+            self._context.detach()
+            raise
 
     def batch(self, shape: Shape) -> Batch:
         return np.asarray(self._batch[: math.prod(shape)].reshape(shape))
@@ -144,16 +141,39 @@ class GpuSession:
             cuda.memcpy_htod_async(self._on_device[0], batch, self._stream)
             _must(self._execution.execute_async_v3(self._stream.handle), "run the engine")
             cuda.memcpy_dtoh_async(result, self._on_device[1], self._stream)
-            self._stream.synchronize()
+            self._wait()
         return result
 
     def close(self) -> None:
-        with _inside(self._context):
+        with suppress(GroupwatchError), _inside(self._context):
+            self._wait()  # fails if the GPU has failed, which `run` has reported; nothing can be freed then
             del self._execution, self._engine, self._runtime
             for memory in self._on_device:
                 memory.free()
-            del self._batch, self._result, self._stream
+            del self._batch, self._result, self._done, self._stream
         self._context.detach()
+
+    def _load(self, plan: bytes) -> None:
+        self._runtime = trt.Runtime(_logger)
+        self._engine = _must(self._runtime.deserialize_cuda_engine(plan), "load the engine", UnusableEngineError)
+        self._execution = _must(self._engine.create_execution_context(), "find memory for the engine")
+        names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
+        by_mode = {self._engine.get_tensor_mode(name): name for name in names}
+        self._input, self._output = by_mode[trt.TensorIOMode.INPUT], by_mode[trt.TensorIOMode.OUTPUT]
+
+    def _allocate(self, shape: Shape) -> None:
+        self._stream = cuda.Stream()
+        self._done = cuda.Event(cuda.event_flags.BLOCKING_SYNC | cuda.event_flags.DISABLE_TIMING)
+        self._batch = cuda.pagelocked_empty(math.prod(shape), np.uint8)
+        self._result = cuda.pagelocked_empty(math.prod(self._set_shape(shape)), np.float32)
+        self._on_device = [cuda.mem_alloc(host.nbytes) for host in (self._batch, self._result)]
+        for name, memory in zip((self._input, self._output), self._on_device, strict=True):
+            _must(self._execution.set_tensor_address(name, int(memory)), f"place {name}")
+
+    def _wait(self) -> None:
+        """Asleep, while other threads run. Waiting for the stream itself would keep a core spinning."""
+        self._done.record(self._stream)
+        self._done.synchronize()
 
     def _set_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         if tuple(self._execution.get_tensor_shape(self._input)) != shape:

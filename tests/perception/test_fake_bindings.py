@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+FAKE = HERE / "fake_nvidia"
 SYMBOLS = [
     "createInferBuilder_INTERNAL",
     "createInferRuntime_INTERNAL",
@@ -36,7 +37,7 @@ def test_the_fake_has_no_name_that_the_real_bindings_lack(version, has_fp16_flag
         name = f"lib{library}.so.{version.partition('.')[0]}"
         compile_stubs = ["gcc", "-shared", "-fPIC", f"-Wl,-soname,{name}", "-o", tmp_path / name, "-xc", "-"]
         subprocess.run(compile_stubs, input=stubs, text=True, check=True)
-    paths = {"LD_LIBRARY_PATH": str(tmp_path), "PYTHONPATH": f"{tmp_path}:{HERE / 'fake_nvidia'}"}
+    paths = {"LD_LIBRARY_PATH": str(tmp_path), "PYTHONPATH": f"{tmp_path}:{FAKE}:{FAKE / 'without_gpu'}"}
 
     report = subprocess.check_output(
         [sys.executable, HERE / "compare_bindings.py"], env=os.environ | paths | {"FAKE_TENSORRT": version}, text=True

@@ -1,7 +1,8 @@
-"""The TensorRT path: against the strict fake as versions 10.3 and 11, and against the real thing where it imports."""
+"""The TensorRT path: against the strict fake as versions 10.3 and 11, and against whatever is real on this machine."""
 
 import importlib.util
 import logging
+import os
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -13,48 +14,85 @@ import pytest
 import edge.perception
 from edge import jetson
 from edge.errors import GroupwatchError
+from edge.perception import backends
+from edge.perception.cpu import CpuSession
 from edge.perception.engines import build_engines
 from edge.perception.geometry import iou
 from edge.perception.perceiver import open_perceiver
+from edge.perception.pose import Pose
 from edge.settings.networks import Networks
 from groupwatch_models import store
 from tests.perception.toy_networks import toy_yolo
+from tests.rig import until
 
-MODULES = ("edge.perception.gpu", "tensorrt", "pycuda", "pycuda.driver")
-REAL = pytest.param(
-    "real",
-    marks=[pytest.mark.hardware, pytest.mark.skipif(not importlib.util.find_spec("tensorrt"), reason="needs TensorRT")],
-)
-every_tensorrt = pytest.mark.parametrize("tensorrt", ["10.3.0", "11.4.0.106", REAL], indirect=True)
+FAKE = Path(__file__).with_name("fake_nvidia")
+FAKED = ["edge.perception.gpu", "tensorrt", "engine_runner"]
 
 
-def forget_modules():
+def hardware(name, *modules):
+    missing = not all(map(importlib.util.find_spec, modules))
+    skip = pytest.mark.skipif(missing, reason=f"needs a GPU with {' and '.join(modules)}")
+    return pytest.param(name, marks=[pytest.mark.hardware, skip])
+
+
+REAL = hardware("real", "pycuda", "tensorrt")
+REAL_DRIVER = hardware("real-driver", "pycuda", "torch")  # only TensorRT is faked
+every_tensorrt = pytest.mark.parametrize("tensorrt", ["10.3.0", "11.4.0.106", REAL_DRIVER, REAL], indirect=True)
+either_driver = pytest.mark.parametrize("tensorrt", ["10.3.0", REAL_DRIVER], indirect=True)
+
+
+def forget(modules):
     vars(edge.perception).pop("gpu", None)
-    for name in MODULES:
-        sys.modules.pop(name, None)
+    return {name: sys.modules.pop(name) for name in modules if name in sys.modules}
 
 
 @pytest.fixture
 def tensorrt(request, monkeypatch, caplog):
+    """Puts the fakes in place, for this process and its children."""
     version = getattr(request, "param", "10.3.0")
     caplog.set_level(logging.INFO)
     if version == "real":
         yield version
         return
-    real_modules = {name: sys.modules[name] for name in MODULES if name in sys.modules}
-    monkeypatch.syspath_prepend(Path(__file__).with_name("fake_nvidia"))
-    monkeypatch.setenv("FAKE_TENSORRT", version)
-    forget_modules()
+    on_gpu = version == "real-driver"
+    folders = FAKE, FAKE / ("with_gpu" if on_gpu else "without_gpu")
+    for folder in folders:
+        monkeypatch.syspath_prepend(folder)
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("FAKE_TENSORRT", "11.4.0.106" if on_gpu else version)
+    modules = FAKED if on_gpu else [*FAKED, "pycuda", "pycuda.driver"]
+    real_modules = forget(modules)
     yield version
-    left_pushed = importlib.import_module("pycuda.driver").pushed
-    forget_modules()
+    left_pushed = not on_gpu and importlib.import_module("pycuda.driver").pushed
+    forget(modules)
     sys.modules.update(real_modules)
     assert not left_pushed
 
 
+def stocked(folder, *originals):
+    """A folder of networks that begins with the makers' files, so that nothing is fetched again."""
+    folder.mkdir(exist_ok=True)
+    for key in originals:
+        store.original(None, key)
+        name = store.ORIGINALS[key].name
+        (folder / name).symlink_to(store.default_folder() / name)
+    return folder
+
+
 @pytest.fixture
-def small(tensorrt, folder, tmp_path):
+def small(tensorrt, tmp_path):
+    folder = stocked(tmp_path / "networks", "sample")
     return Networks(backend="tensorrt", folder=folder, detector=toy_yolo(tmp_path / "yolo.onnx"), pose_rate=0)
+
+
+@pytest.fixture
+def command(small, groupwatch):
+    """`run` on the sample video, with its engine built."""
+    groupwatch.settings.write_text(
+        f'[networks]\nbackend = "tensorrt"\nfolder = "{small.folder}"\ndetector = "{small.detector}"\npose_rate = 0'
+    )
+    build_engines(small)
+    return "run", store.sample_video(), "--config", groupwatch.settings, "--jsonl", "out"
 
 
 def perceive(settings, frames):
@@ -69,7 +107,8 @@ def builds(caplog):
 
 
 @every_tensorrt
-def test_the_default_networks_see_the_same_people_as_on_the_cpu(tensorrt, folder, sample_frames, caplog):
+def test_the_default_networks_see_the_same_people_as_on_the_cpu(tensorrt, tmp_path, sample_frames, caplog):
+    folder = stocked(tmp_path, *store.ORIGINALS)
     backend, [found] = perceive(Networks(backend="tensorrt", folder=folder, input_size=512), sample_frames[:1])
     _, [expected] = perceive(Networks(backend="onnxruntime", input_size=512), sample_frames[:1])
 
@@ -94,12 +133,24 @@ def test_a_second_start_builds_nothing(small, sample_frames, caplog):
     np.testing.assert_allclose(found.boxes, [[336, 168, 96, 240]])
 
 
-def test_frames_allocate_nothing_and_closing_frees_everything(small, sample_frames):
+@either_driver
+def test_batches_of_changing_size_share_one_buffer_and_never_show_an_earlier_answer(small, sample_frames):
+    stocked(small.folder, "blazepose")
+    plan = backends.plan(msgspec.structs.replace(small, pose_rate=None, precision="fp32"), live=False)
+    reference, rng = Pose(plan.pose, CpuSession(plan.pose, threads=1)), np.random.default_rng(0)
+    with closing(plan.open_session(plan.pose)) as session:
+        for frame, count in zip(sample_frames, [1, 16, 3, 20, 1], strict=False):
+            boxes = np.array([252.0, 219, 34, 90]) + rng.uniform(-10, 10, (count, 4))
+            found = Pose(plan.pose, session).keypoints(frame.picture, boxes)
+            np.testing.assert_allclose(found, reference.keypoints(frame.picture, boxes), atol=1e-3)
+
+
+def test_frames_allocate_nothing_waits_do_not_spin_and_closing_frees_everything(small, sample_frames):
     with closing(open_perceiver(small, live=False)) as perceiver:
         cuda = sys.modules["pycuda.driver"]
         before = cuda.counts["allocations"]
         assert all(perceiver.perceive(frame).fresh for frame in sample_frames[:5])
-        assert cuda.counts["allocations"] == before
+        assert cuda.counts == {"allocations": before, "spinning waits": 0}
     assert not cuda.memory
 
 
@@ -156,21 +207,43 @@ def test_a_failed_build_names_its_cause_and_leaves_no_engine(small, fault, cause
     assert not [*small.folder.glob("*.engine"), *small.folder.glob(".*")]
 
 
-def test_a_failing_gpu_is_an_error_and_not_an_empty_scene(small, sample_frames, monkeypatch):
-    for fault, cause in ("illegal-address", "illegal memory access"), ("enqueue", "could not run the engine"):
-        monkeypatch.delenv("FAKE_GPU_FAULT", raising=False)
-        with closing(open_perceiver(small, live=True)) as perceiver:
-            monkeypatch.setenv("FAKE_GPU_FAULT", fault)
-            with pytest.raises(GroupwatchError, match=cause):
-                perceiver.perceive(sample_frames[0])
-    monkeypatch.setenv("FAKE_GPU_FAULT", "out-of-memory")
-    with pytest.raises(GroupwatchError, match="OutOfMemory"):
-        open_perceiver(small, live=True)
-
-
 def test_a_jetson_without_tensorrt_stops_and_does_not_use_the_cpu(tensorrt, monkeypatch):
     monkeypatch.setattr(jetson, "RELEASE_FILE", Path(__file__))
     monkeypatch.setitem(sys.modules, "tensorrt", None)
 
     with pytest.raises(GroupwatchError, match=r"TensorRT cannot be used.*onnxruntime"):
         open_perceiver(Networks(), live=True)
+
+
+@either_driver
+@pytest.mark.parametrize("fault", ["", "stall"])
+def test_sigterm_stops_the_service_cleanly_even_while_the_gpu_is_stuck(fault, command, groupwatch):
+    process = groupwatch.start(*command, "--pace", "live", env={"FAKE_GPU_FAULT": fault})
+    until(lambda: len(groupwatch.wrote("tracks")) >= 5)
+
+    process.terminate()
+
+    assert process.wait(30) == 0
+    assert "pycuda" not in groupwatch.log().lower()
+
+
+@pytest.mark.parametrize(
+    ("tensorrt", "fault", "cause"),
+    [
+        ("10.3.0", "kernel", "the GPU failed: cuEventSynchronize failed: an illegal memory access"),
+        ("10.3.0", "enqueue", "TensorRT could not run the engine"),
+        ("10.3.0", "out-of-memory", "TensorRT could not find memory for the engine"),
+        ("10.3.0", "no-room-for-buffers", "the GPU failed: cuMemAlloc"),
+        pytest.param("real-driver", "kernel", "the GPU failed", marks=REAL_DRIVER.marks),
+        pytest.param("real-driver", "enqueue", "TensorRT could not run the engine", marks=REAL_DRIVER.marks),
+    ],
+    indirect=["tensorrt"],
+)
+def test_a_failing_gpu_ends_the_service_with_one_error_and_no_frame(fault, cause, command, groupwatch, monkeypatch):
+    monkeypatch.setenv("FAKE_GPU_FAULT", fault)
+
+    log = groupwatch(*command, status=1).stderr
+
+    assert log.splitlines()[-1].startswith(f"error: {cause}")
+    assert "warning" not in log.lower()
+    assert not groupwatch.wrote("tracks")

@@ -1,17 +1,21 @@
-"""A stand-in for TensorRT 10 and 11 that computes through onnxruntime and fails as the real one does: by return value.
+"""A stand-in for TensorRT 10 and 11 that fails as the real one does: by return value.
+
+It needs one of the two folders beside it on the path: `without_gpu` computes with onnxruntime behind a fake pycuda, and
+`with_gpu` with PyTorch behind the real one.
 
 FAKE_TENSORRT is the version to be. test_fake_bindings.py holds every public name here against NVIDIA's own bindings.
 """
 
 import enum
+import math
 import os
 import pickle
 import signal
 import zlib
 
-import numpy as np
 import onnx
-import onnxruntime
+from engine_runner import Runner as _Runner
+from gpu_faults import fault as _fault
 from pycuda import driver as _cuda
 
 __version__ = os.environ["FAKE_TENSORRT"]
@@ -33,10 +37,14 @@ class ILogger:
         raise NotImplementedError
 
 
+def _require_context():
+    assert _cuda.Context.get_current(), "TensorRT was called outside the context"
+
+
 def _factory(logger):
     if not getattr(logger, "_constructed", False):
         raise TypeError("ILogger.__init__() must be called when overriding __init__")
-    _cuda.require_context()
+    _require_context()
     return logger
 
 
@@ -73,9 +81,9 @@ class OnnxParser:
         parsed = onnx.load_from_string(model)
         known = {"", *(value.name for value in [*parsed.graph.input, *parsed.graph.initializer])}
         for node in parsed.graph.node:
-            if node.domain or node.op_type in _UNSUPPORTED or _cuda.fault("parse"):
+            if node.domain or node.op_type in _UNSUPPORTED or _fault("parse"):
                 self._errors.append(f"UNSUPPORTED_NODE: no importer registered for op: {node.op_type}")
-            if parsed.graph.input[0].name in node.input and node.op_type not in ("Cast", "Shape"):
+            if parsed.graph.input[0].name in node.input and node.op_type != "Cast":
                 self._errors.append(f"INVALID_NODE: UINT8 can only be cast, and this is {node.op_type}")
             if not known.issuperset(node.input):
                 self._errors.append(f"INVALID_GRAPH: {node.name} comes before its inputs")
@@ -123,11 +131,11 @@ class Builder:
         return IOptimizationProfile()
 
     def build_serialized_network(self, network, config):
-        if _cuda.fault("builder-crash"):
+        if _fault("builder-crash"):
             os.kill(os.getpid(), signal.SIGKILL)
         if network._model is None:
             return _refuse(self._logger, "Network must have at least one output")
-        if config._workspace is None or _cuda.fault("build"):
+        if config._workspace is None or _fault("build"):
             return _refuse(self._logger, "Could not find any implementation for node: out of memory")
         graph = network._model.graph
         declared = _shape(graph.input[0])
@@ -160,9 +168,7 @@ class ICudaEngine:
     def __init__(self, logger, half, limits, tensors, model):
         self._logger, self._half, self._limits = logger, half, limits
         (self._input, self._input_shape), (self._output, self._output_shape) = tensors
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 2, 3
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._runner = _Runner(model)
 
     @property
     def num_io_tensors(self):
@@ -175,7 +181,7 @@ class ICudaEngine:
         return {self._input: TensorIOMode.INPUT, self._output: TensorIOMode.OUTPUT}.get(name, TensorIOMode.NONE)
 
     def create_execution_context(self):
-        return _refuse(self._logger, "OutOfMemory") if _cuda.fault("out-of-memory") else IExecutionContext(self)
+        return _refuse(self._logger, "OutOfMemory") if _fault("out-of-memory") else IExecutionContext(self)
 
 
 class IExecutionContext:
@@ -203,21 +209,16 @@ class IExecutionContext:
         return True
 
     def execute_async_v3(self, stream_handle):
-        _cuda.require_context()
-        if -1 in self._shape or len(self._addresses) < 2 or _cuda.fault("enqueue"):
-            return _refuse(self._engine._logger, "enqueueV3: not all shapes and addresses are specified", False)
-        _cuda.streams[stream_handle].work.append(self._execute)  # the default stream is not among them
-        return True
-
-    def _execute(self):
+        _require_context()
         engine = self._engine
-        if not all(address in _cuda.memory for address in self._addresses.values()):
-            raise _cuda.LogicError("cuStreamSynchronize failed: an illegal memory access was encountered")
-        source, target = (_cuda.memory[self._addresses[name]].content for name in (engine._input, engine._output))
-        result = engine._session.run(None, {engine._input: source[: np.prod(self._shape)].reshape(self._shape)})[0]
-        assert (result.shape, result.dtype) == (self.get_tensor_shape(engine._output), np.float32)
-        if engine._half and _cuda.fault("fp16-overflows"):
-            result[:] = np.nan
-        if _cuda.fault("blind") or (engine._half and _cuda.fault("fp16-blind")):
-            result[:] = 0
-        target[: result.nbytes] = result.reshape(-1).view(np.uint8)
+        if -1 in self._shape or len(self._addresses) < 2 or _fault("enqueue"):
+            return _refuse(engine._logger, "enqueueV3: not all shapes and addresses are specified", False)
+        spoilt = None
+        if engine._half and _fault("fp16-overflows"):
+            spoilt = math.nan
+        if _fault("blind") or (engine._half and _fault("fp16-blind")):
+            spoilt = 0
+        source, target = self._addresses[engine._input], self._addresses[engine._output]
+        result_shape = self.get_tensor_shape(engine._output)
+        engine._runner.enqueue(stream_handle, source, self._shape, target, result_shape, spoilt)
+        return True

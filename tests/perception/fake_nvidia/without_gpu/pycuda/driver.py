@@ -1,23 +1,30 @@
 """A stand-in for pycuda.driver that refuses what the real one only punishes later, or now and then.
 
 Work that is put on a stream happens at `synchronize`, so a result that is read too early is wrong here too.
-FAKE_GPU_FAULT names a failure to act out; it is an environment variable so that child processes see it.
+Waiting, freeing and leaving go wrong as they do with pycuda 2026.1 on a real driver.
 """
 
+import atexit
+import enum
 import itertools
 import os
+import sys
 import threading
 import weakref
 
 import numpy as np
+from gpu_faults import fault
 
 memory = weakref.WeakValueDictionary()  # by address: an address keeps nothing alive
 streams = weakref.WeakValueDictionary()
 pushed = []
-counts = {"allocations": 0}
+counts = {"allocations": 0, "spinning waits": 0}
 _pinned = weakref.WeakValueDictionary()
 _addresses = itertools.count(256, 256)
 _initialised = False
+_failure = None  # a kernel's, which lasts as long as the process
+
+event_flags = enum.IntFlag("event_flags", ["BLOCKING_SYNC", "DISABLE_TIMING"])
 
 
 class Error(Exception):
@@ -28,13 +35,15 @@ class LogicError(Error):
     pass
 
 
-def fault(name):
-    return name in os.environ.get("FAKE_GPU_FAULT", "").split()
-
-
 def require_context():
-    if not any(context.thread is threading.current_thread() for context in pushed):
+    if not Context.get_current():
         raise LogicError("explicit_context_dependent failed: invalid device context - no currently active context?")
+
+
+@atexit.register
+def _crash_if_a_thread_is_still_inside():
+    if pushed:
+        os.abort()
 
 
 def init(flags=0):
@@ -61,29 +70,47 @@ class Device:
 
 class Context:
     def __init__(self):
-        self.thread, self._valid = threading.current_thread(), True
+        self.thread, self.valid = threading.current_thread(), True
 
     def push(self):
-        if not self._valid or self.thread is not threading.current_thread():
+        if not self.valid or self.thread is not threading.current_thread():
             raise LogicError("cannot activate a dead or out-of-thread context")
         pushed.append(self)
 
     @staticmethod
+    def get_current():
+        return next((context for context in reversed(pushed) if context.thread is threading.current_thread()), None)
+
+    @staticmethod
     def pop():
         require_context()
-        pushed.remove([context for context in pushed if context.thread is threading.current_thread()][-1])
+        pushed.remove(Context.get_current())
 
     def detach(self):
         if self in pushed:
             raise LogicError("detached while pushed")
-        self._valid = False
+        self.valid = False
 
 
-class DeviceAllocation:
-    def __init__(self, size):
+class _Resource:
+    def __init__(self):
+        self._context = Context.get_current()
         require_context()
         counts["allocations"] += 1
-        self.content, self._thread = np.full(size, 255, np.uint8), threading.current_thread()  # NaN as floats
+
+    def free(self):
+        context, self._context = self._context, None
+        if context and context.valid and (_failure or context.thread is not threading.current_thread()):
+            print(f"PyCUDA WARNING: {type(self).__name__} could not be cleaned up", file=sys.stderr)
+
+    def __del__(self):
+        _Resource.free(self)
+
+
+class DeviceAllocation(_Resource):
+    def __init__(self, size):
+        super().__init__()
+        self.content = np.full(size, 255, np.uint8)  # NaN as floats
         self._address = next(_addresses)
         memory[self._address] = self
 
@@ -91,26 +118,41 @@ class DeviceAllocation:
         return self._address
 
     def free(self):
-        if self._thread is not threading.current_thread():
-            raise LogicError("device_allocation in out-of-thread context could not be cleaned up")
+        super().free()
         del memory[self._address]
 
 
-class Stream:
+class Stream(_Resource):
     def __init__(self, flags=0):
-        require_context()
+        super().__init__()
         self.handle, self.work = next(_addresses), []
         streams[self.handle] = self
 
+
+class Event(_Resource):
+    def __init__(self, flags=0):
+        super().__init__()
+        self._sleeps, self._work = flags & event_flags.BLOCKING_SYNC, []
+
+    def record(self, stream):
+        self._work, stream.work = self._work + stream.work, []
+
     def synchronize(self):
+        global _failure
         require_context()
-        if fault("illegal-address"):
-            raise LogicError("cuStreamSynchronize failed: an illegal memory access was encountered")
-        while self.work:
-            self.work.pop(0)()
+        counts["spinning waits"] += not self._sleeps
+        try:
+            while self._work and not _failure:
+                self._work.pop(0)()
+        except LogicError as error:
+            _failure = str(error)
+        if _failure:
+            raise LogicError(f"cuEventSynchronize failed: {_failure}")
 
 
 def mem_alloc(size):
+    if fault("no-room-for-buffers"):
+        raise Error("cuMemAlloc failed: out of memory")
     return DeviceAllocation(size)
 
 
