@@ -10,14 +10,13 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from edge.camera.address import Address
+from edge.camera.conversion import Converter
 from edge.camera.link import OPEN_S, SILENCE_S, USUAL_SIZE, CameraError
 from edge.errors import GroupwatchError
 from edge.records import Picture, Size
@@ -120,8 +119,7 @@ def _open_usb(address: Address, settings: Video) -> InputContainer:
 
 
 def _decode(stream: av.VideoStream, packets: Iterator[Any], name: str, size: Size | None = None) -> Iterator[Timed]:
-    converter = VideoReformatter()
-    width, height = size or (None, None)
+    converter = Converter(size)
     step = 1 / _rate(stream)
     moment, last_stamp = -step, None
     for packet in packets:
@@ -134,8 +132,7 @@ def _decode(stream: av.VideoStream, packets: Iterator[Any], name: str, size: Siz
             stamp = None if frame.pts is None else frame.time
             moment += step if stamp is None or last_stamp is None or stamp <= last_stamp else stamp - last_stamp
             last_stamp = stamp
-            picture = converter.reformat(frame, width, height, "bgr24").to_ndarray()
-            yield round(moment, 6), cast(Picture, np.ascontiguousarray(np.rot90(picture, round(frame.rotation / 90))))
+            yield round(moment, 6), converter.picture(frame)
 
 
 def _paced(decoded: Iterator[Timed]) -> Iterator[Timed]:

@@ -3,6 +3,7 @@ import subprocess
 import time
 import weakref
 
+import numpy as np
 import pytest
 
 from edge.errors import GroupwatchError
@@ -83,6 +84,31 @@ def test_a_video_filmed_upright_is_turned_as_a_player_turns_it(opened, tmp_path)
 
     assert ours.shape == players.shape == (320, 240, 3)
     assert abs(ours - players).mean() < 5
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"),
+        ("-pix_fmt", "yuvj422p", "-c:v", "mjpeg"),
+        ("-pix_fmt", "yuv420p10le", "-c:v", "ffv1", "-s", "322x242"),
+    ],
+    ids=["hd", "full range", "ten bits"],
+)
+def test_colours_are_those_that_a_player_shows(options, opened, tmp_path):
+    path = clip(tmp_path / "clip.mkv", *options, seconds=0.2)
+    shown = subprocess.check_output(["ffmpeg", "-v", "quiet", "-i", path, "-pix_fmt", "bgr24", "-f", "rawvideo", "-"])
+
+    ours = np.array([frame.picture for frame in frames_of(opened(path, "all"))], int)
+
+    assert abs(ours.ravel() - np.frombuffer(shown, np.uint8)).mean() < 2
+
+
+def test_a_file_may_change_its_size(opened, tmp_path):
+    parts = [clip(tmp_path / f"{size}.h264", "-s", size, seconds=0.08) for size in ("320x240", "160x96")]
+    (tmp_path / "both.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
+    shapes = [frame.picture.shape for frame in frames_of(opened(tmp_path / "both.h264", "all"))]
+    assert shapes == [(240, 320, 3)] * 2 + [(96, 160, 3)] * 2
 
 
 def test_played_live_a_slow_reader_gets_the_newest_frames_and_the_last(opened, tmp_path):
