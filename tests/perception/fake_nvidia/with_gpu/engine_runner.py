@@ -22,6 +22,7 @@ class Runner:
             _at(target, result_shape, "<f4").copy_(result if spoilt is None else result.fill_(spoilt))
             torch.cuda._sleep(stall_s() * CYCLES_A_SECOND)
             if fault("kernel"):  # like an illegal address, a failed assertion breaks the context for good
+                torch.cuda._sleep(CYCLES_A_SECOND // 10)  # so that pycuda meets the failure, and not PyTorch
                 torch._assert_async(torch.zeros((), device="cuda"))
 
 
