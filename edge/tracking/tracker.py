@@ -15,6 +15,7 @@ from edge.tracking.association import add_company, log_odds
 from edge.tracking.history import History
 from edge.tracking.hypotheses import steer
 from edge.tracking.linking import link
+from edge.tracking.shelter import shelter
 from edge.tracking.sightings import Sightings, sight
 from edge.tracking.stabilise import Stabiliser
 from edge.tracking.table import MOST_TRACKS, TRACK, Tracks
@@ -129,6 +130,7 @@ class Tracker:
             self._reviewed = self._time
             if self._cues.hypotheses:
                 steer(tracks, self._time)
+                shelter(tracks, self._time)
             self._survey()
             company.find_companions(tracks)
 

@@ -69,6 +69,17 @@ def test_someone_who_stands_behind_another_for_long_keeps_their_id():
     assert all(len(people.ids) == 2 for time, people, _ in frames if 1 < time < 4 or time > 22)
 
 
+def test_someone_who_walks_behind_another_and_stops_there_is_still_shown():
+    def places(time):
+        return [(0, 9), (0.05 - 0.5 * np.logaddexp(0, 6 - 2 * time), 9.4)]
+
+    _, frames = follow(places, 25, hidden=lambda time: [1] * (time > 3.5))
+    assert len(all_ids(frames)) == 2
+    x, _, width, _ = CAMERA.boxes(places(25))[1]
+    for _, people, _ in frames[60:]:
+        assert people.boxes[people.occluded, 0] == pytest.approx([x], abs=width / 4)
+
+
 def test_companions_tell_where_a_hidden_walker_has_stopped():
     def error(cues):
         def places(time):
