@@ -15,8 +15,8 @@ from edge.events.records import Event, EventType, Interruption, Sighting
 DOUBT = 0.3
 FADE = 0.5
 ENOUGH = 0.6
-# Some are over in a few seconds. Dancing lasts, and people who shuffle about look like it for a moment.
-ENOUGH_FOR = {"gathering": 0.4, "dismissal": 0.4, "dancing": 1.5}
+# For a moment, passers-by whose paths meet look like a gathering, and people who shuffle about like dancers.
+ENOUGH_FOR = {"gathering": 0.9, "dismissal": 0.9, "dancing": 1.5}
 # Evidence counts this much while the scene as a whole does something else. In a crowd, rows form by chance.
 AGAINST_SCENE = 0.2
 AGAINST_SCENE_FOR = {"queuing": 0.1}
