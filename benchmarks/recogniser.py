@@ -26,7 +26,7 @@ def crowd(people: int, now: float) -> Trails:
     boxes = np.concatenate((50 * position, rng.normal((30, 85), 1, position.shape)), axis=2)
     facing = direction.repeat(TRAIL_SAMPLES, axis=1)
     ones = np.ones(people)
-    return Trails(np.arange(people) + 1, 5 * ones, 0 * ones, ones > 0, position, boxes, facing)
+    return Trails(np.arange(people) + 1, 5 * ones, 0 * ones, ones > 0, position, boxes, facing, 0.0)
 
 
 def main() -> None:

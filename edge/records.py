@@ -71,6 +71,7 @@ class Trails:
     position: Floats  # (N, TRAIL_SAMPLES, 2) on the ground; inferred while hidden
     boxes: Floats  # (N, TRAIL_SAMPLES, 4) in the present picture
     facing: Floats  # (N, TRAIL_SAMPLES, 2) unit vectors on the ground; zeros where none was measured
+    sway: float  # pixels by which the view has lately moved up and down; next to none for a mounted camera
 
 
 @dataclass(frozen=True, slots=True)

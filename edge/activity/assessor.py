@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.activity import inputs
-from edge.activity.network import Features, log_odds, side_by_side
+from edge.activity.network import Graph, log_odds
 from edge.activity.observer import Observation
 from edge.activity.ssvm import Levels, Tree
 from edge.activity.weights import Senses
-from edge.activity.words import ACTIONS, ACTIVITIES, ON_THEIR_WAY, RUNNING, STAYING, WALKING
+from edge.activity.words import ACTIONS, ACTIVITIES, ON_THEIR_WAY, STAYING, WALKING
 from edge.groups.grouper import Grouper, Parties
 from edge.groups.memory import Memory
 from edge.records import Floats
@@ -22,7 +22,7 @@ STAYING_FADING_S = 10.0  # people start and stop in a moment, but why they stay 
 class Assessment:
     parties: Parties
     tree: Tree
-    interaction_inputs: Features
+    for_interaction: Graph
 
 
 class Assessor:
@@ -33,14 +33,14 @@ class Assessor:
         self._why_staying = Memory(STAYING_FADING_S)
 
     def assess(self, time: float, seen: Observation) -> Assessment:
-        senses, (a, b) = self._senses, seen.pairs.T
-        of_pairs, movement = inputs.for_bond(seen), inputs.for_movement(seen)
-        bond = senses.bond.probabilities(of_pairs)[:, 1]
-        parties = self._grouper.update(time, seen.ids, seen.pairs, log_odds(bond), seen.placed[a] & seen.placed[b])
+        senses = self._senses
+        bond = senses.bond.probabilities(inputs.BOND.of(seen.graph))[:, 1]
+        parties = self._grouper.update(time, seen.ids, seen.graph.pairs, log_odds(bond), seen.both_placed)
 
+        movement, social = inputs.MOVEMENT.of(seen.graph), inputs.SOCIAL.of(seen.graph)
         actions = senses.action.probabilities(movement)
         exercise = _with_runners(senses.exercise.probabilities(movement), actions[:, ACTIONS.index("running")])
-        otherwise = exercise[:, -1:] * senses.social.probabilities(inputs.for_social(seen, bond))
+        otherwise = exercise[:, -1:] * senses.social.probabilities(social)
         activities = self._steady(time, seen, np.concatenate((exercise[:, :-1], otherwise), axis=1))
 
         share = seen.presence + 1e-6
@@ -48,8 +48,7 @@ class Assessor:
         votes = np.zeros((parties.of_person.max() + 1, len(ACTIVITIES)))
         np.add.at(votes, parties.of_person, share[:, None] * activities)
         tree = Tree(parties.of_person, share, Levels(actions, _for_parties(votes), _for_scene(votes.sum(0))))
-        doing = side_by_side(actions, activities)
-        return Assessment(parties, tree, inputs.for_interaction(seen, of_pairs, doing, parties))
+        return Assessment(parties, tree, inputs.for_interaction(social, actions, activities, parties))
 
     def _steady(self, time: float, seen: Observation, now: Floats) -> Floats:
         activities = self._activities.blend(time, seen.ids, now, seen.trust).copy()
@@ -59,10 +58,10 @@ class Assessor:
 
 
 def _with_runners(exercise: Floats, running: Floats) -> Floats:
-    """Whoever runs is jogging or chasing. The network hesitates, because the clips' cameras follow their joggers."""
-    missed, which = exercise[:, -1] * running, exercise[:, RUNNING] + 1e-9
+    """Whoever runs is at least jogging. The network hesitates, because the clips' cameras follow their joggers."""
+    missed = exercise[:, -1] * running
     exercise[:, -1] -= missed
-    exercise[:, RUNNING] += which * (missed / which.sum(1))[:, None]
+    exercise[:, ACTIVITIES.index("jogging")] += missed
     return exercise
 
 

@@ -4,25 +4,39 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.activity.formation import FORMATION_FEATURES, describe_formation
 from edge.activity.motion import MOTION_FEATURES, Vectors, describe_motion, recent_gaze
-from edge.activity.network import Features, columns, side_by_side
-from edge.activity.pairs import PAIR_FEATURES, describe_crowd, describe_gazes, describe_pairs, find_pairs
+from edge.activity.network import Graph, columns, side_by_side
+from edge.activity.pairs import (
+    CROWD_FEATURES,
+    PAIR_FEATURES,
+    PAIR_GAZE_FEATURES,
+    describe_crowd,
+    describe_gazes,
+    describe_pairs,
+    find_pairs,
+)
 from edge.groups.memory import Memory, pair_keys
 from edge.records import Flags, Floats, Ints, Trails
 
-LONG_MEMORY_S = 8.0
+HABIT_MEMORY_S = 8.0
 GAZE_MEMORY_S = 5.0
 FRESH_FOR_S = 1.5
 SETTLED_S = 1.5  # the age from which a track's motion counts in full
+AROUND_M = 4.0  # someone this far off is heeded half as much
+ALONE = 0.1  # with less heed than this in all, a person hears little of anybody
 
 # Also averaged over longer than a trail lasts.
 _HABITS = ("recent_speed", "recent_sideways_speed", "swerve", "wandering", "bounce", "bounce_over_jitter")
 _PAIR_HABITS = ("distance", "velocity_gap", "slower_speed", "closing")
 _HABIT_COLUMNS, _PAIR_HABIT_COLUMNS = columns(MOTION_FEATURES, *_HABITS), columns(PAIR_FEATURES, *_PAIR_HABITS)
 
-MOTION = (*MOTION_FEATURES, *(f"usual_{name}" for name in _HABITS))
-PAIR_MOTION = (*PAIR_FEATURES, *(f"usual_{name}" for name in _PAIR_HABITS))
+MOTION = (*MOTION_FEATURES, *(f"usual_{name}" for name in _HABITS), "freshness", "sway")
 GAZING = ("steadiness", "lasting_steadiness", "speed_forward", "speed_across")
+PAIR_MOTION = (*PAIR_FEATURES, *(f"usual_{name}" for name in _PAIR_HABITS))
+# The columns of an observation's graph.
+PERSON = (*MOTION, *GAZING, *FORMATION_FEATURES)
+LINK = (*PAIR_MOTION, *PAIR_GAZE_FEATURES, *CROWD_FEATURES)
 
 
 class Observation(NamedTuple):
@@ -30,56 +44,53 @@ class Observation(NamedTuple):
     placed: Flags
     trust: Floats  # 1 for someone in plain view; less for a new track, and fading while they are hidden
     presence: Floats  # how much they count; never under a half while their place is known
-    place: Vectors
-    velocity: Vectors
-    gaze: Vectors
-    motion: Features  # MOTION
-    gazing: Features  # GAZING
-    pairs: Ints  # (E, 2) rows of the above
-    distance: Floats
-    pair_motion: Features  # PAIR_MOTION
-    pair_gazing: Features  # PAIR_GAZE_FEATURES
-    pair_crowd: Features  # CROWD_FEATURES
+    distance: Floats  # (E,)
+    graph: Graph
+
+    @property
+    def both_placed(self) -> Flags:
+        """For each pair."""
+        return self.placed[self.graph.pairs[:, 0]] & self.placed[self.graph.pairs[:, 1]]
 
 
 class Observer:
     def __init__(self) -> None:
-        self._habits = Memory(LONG_MEMORY_S)
-        self._pair_habits = Memory(LONG_MEMORY_S)
+        self._habits = Memory(HABIT_MEMORY_S)
+        self._pair_habits = Memory(HABIT_MEMORY_S)
         self._gazes = Memory(GAZE_MEMORY_S)
 
     def observe(self, time: float, trails: Trails) -> Observation:
         ids, freshness = trails.ids, np.exp(-trails.unseen / FRESH_FOR_S)
-        presence, trust = (
-            (freshness + trails.placed) / 2,
-            freshness * np.minimum((trails.age + 0.1) / SETTLED_S, 1.0) ** 2,
-        )
+        presence = (freshness + trails.placed) / 2
+        trust = freshness * np.minimum((trails.age + 0.1) / SETTLED_S, 1.0) ** 2
         place, velocity, motion = describe_motion(trails.position, trails.boxes)
-        habits = self._habits.blend(time, ids, motion.take(_HABIT_COLUMNS, 1).astype(float), trust)
         gaze = self._gaze(time, trails, velocity[:, 0])
-        forward = velocity[:, 1] * gaze[:, 0].conj()
-
         pairs = find_pairs(place)
         a, b = pairs.T
+        distance = np.abs(place[a] - place[b])
+        heed = presence[pairs[:, ::-1]] / (1 + (distance[:, None] / AROUND_M) ** 2)
+
+        # A camera that is carried or driven makes everyone seem to move.
+        sway = np.full(len(ids), np.log(0.03 + min(trails.sway / trails.boxes[:, 0, 3].mean(), 1)))
+        forward = velocity[:, 1] * gaze[:, 0].conj()
+        people = side_by_side(
+            motion,
+            self._habits.blend(time, ids, motion.take(_HABIT_COLUMNS, 1).astype(float), trust),
+            np.column_stack((freshness, sway, np.abs(gaze), np.tanh(forward.real), np.tanh(np.abs(forward.imag)))),
+            describe_formation(heed, pairs, place, velocity[:, 1].copy(), gaze.sum(1) / 2),
+        )
+
         pair_motion = describe_pairs(pairs, place, velocity, trails.position, trails.boxes)
         lately = pair_motion.take(_PAIR_HABIT_COLUMNS, 1).astype(float)
-        pair_habits = self._pair_habits.blend(time, pair_keys(ids, pairs), lately, np.minimum(trust[a], trust[b]))
-        return Observation(
-            ids=ids,
-            placed=trails.placed,
-            trust=trust,
-            presence=presence,
-            place=place,
-            velocity=velocity[:, 1].copy(),
-            gaze=gaze.sum(1) / 2,
-            motion=side_by_side(motion, habits),
-            gazing=side_by_side(np.abs(gaze), np.tanh(np.column_stack((forward.real, np.abs(forward.imag))))),
-            pairs=pairs,
-            distance=np.abs(place[a] - place[b]),
-            pair_motion=side_by_side(pair_motion, pair_habits),
-            pair_gazing=describe_gazes(pairs, place, gaze),
-            pair_crowd=describe_crowd(pairs, place, velocity, trails.age, presence),
+        links = side_by_side(
+            pair_motion,
+            self._pair_habits.blend(time, pair_keys(ids, pairs), lately, np.minimum(trust[a], trust[b])),
+            describe_gazes(pairs, place, gaze),
+            describe_crowd(pairs, place, velocity, trails.age, presence),
         )
+        heed /= ALONE + np.bincount(pairs.ravel(), heed.ravel(), len(ids))[pairs]
+        graph = Graph(people, links, pairs, heed.astype(np.float32))
+        return Observation(ids, trails.placed, trust, presence, distance, graph)
 
     def _gaze(self, time: float, trails: Trails, velocity: Vectors) -> Vectors:
         """(N, 2): now and of late. Without a facing, a walker looks ahead, and someone who stands as they last did."""

@@ -60,10 +60,10 @@ class Recogniser:
         )
 
     def _interactions(self, seen: Observation, assessment: Assessment) -> tuple[Interaction, ...]:
-        probabilities = self._weights.interaction.probabilities(assessment.interaction_inputs)
-        kinds = reinforce(probabilities, seen.pairs, len(seen.ids)).argmax(1)
-        told = (kinds > 0) & seen.placed[seen.pairs[:, 0]] & seen.placed[seen.pairs[:, 1]]
-        a, b = seen.ids[seen.pairs[told]].T.tolist()
+        probabilities, pairs = self._weights.interaction.probabilities(assessment.for_interaction), seen.graph.pairs
+        kinds = reinforce(probabilities, pairs, len(seen.ids)).argmax(1)
+        told = (kinds > 0) & seen.both_placed
+        a, b = seen.ids[pairs[told]].T.tolist()
         return tuple(map(Interaction, a, b, [INTERACTIONS[kind] for kind in kinds[told].tolist()]))
 
     def _scene(self, seen: Observation, tree: Tree, told: Labelling) -> Scene:

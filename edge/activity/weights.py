@@ -9,21 +9,21 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from edge.activity import inputs, ssvm
-from edge.activity.network import Network
+from edge.activity.network import Network, shapes
 from edge.activity.words import ACTIONS, ACTIVITIES, EXERCISES, GROUP_ACTIVITIES, INTERACTIONS
 from edge.errors import SettingsError
 from edge.records import Floats
 
-VERSION = "1"  # rises whenever a feature or a label changes its meaning
+VERSION = "2"  # rises whenever a feature or a label changes its meaning
 FILE_NAME = "activity.safetensors"
 
 _VERSION_KEY = "groupwatch_activity"
-_NETWORKS = {  # inputs and labels
-    "bond": (inputs.BOND_INPUTS, 2),
-    "action": (inputs.MOVEMENT_INPUTS, len(ACTIONS)),
-    "exercise": (inputs.MOVEMENT_INPUTS, len(EXERCISES) + 1),
-    "social": (inputs.SOCIAL_INPUTS, len(ACTIVITIES) - len(EXERCISES)),
-    "interaction": (inputs.INTERACTION_INPUTS, len(INTERACTIONS)),
+SHAPES = {  # of each network's layers
+    "bond": shapes(*inputs.BOND.widths, depth=4, labels=2),
+    "action": shapes(*inputs.MOVEMENT.widths, depth=3, labels=len(ACTIONS)),
+    "exercise": shapes(*inputs.MOVEMENT.widths, depth=3, labels=len(EXERCISES) + 1),
+    "social": shapes(*inputs.SOCIAL.widths, depth=3, labels=len(ACTIVITIES) - len(EXERCISES)),
+    "interaction": shapes(*inputs.INTERACTION_WIDTHS, depth=4, labels=len(INTERACTIONS)),
 }
 _TABLES = {
     "ssvm": (ssvm.DIMENSIONS,),
@@ -72,9 +72,9 @@ def load_weights(path: Path | None) -> Weights:
 
 def encode_weights(weights: Weights) -> bytes:
     arrays = {name: getattr(weights, name) for name in _TABLES}
-    for name in _NETWORKS:
+    for name in SHAPES:
         network = getattr(weights if name == "interaction" else weights.senses, name)
-        arrays |= {f"{name}.hidden": network.hidden, f"{name}.output": network.output}
+        arrays |= {f"{name}.{depth}": layer for depth, layer in enumerate(network.layers)}
     return save({name: np.ascontiguousarray(array) for name, array in arrays.items()}, {_VERSION_KEY: VERSION})
 
 
@@ -86,10 +86,9 @@ def _assemble(arrays: dict[str, Floats]) -> Weights:
             raise ValueError(f"{name} should be {' x '.join(map(str, shape))} finite numbers")
         return arrays[name].astype(float)
 
-    networks = {}
-    for name, (width, labels) in _NETWORKS.items():
-        units = arrays[f"{name}.hidden"].size // (width + 1)
-        hidden, output = checked(f"{name}.hidden", (width + 1, units)), checked(f"{name}.output", (units + 1, labels))
-        networks[name] = Network(hidden.astype(np.float32), output.astype(np.float32))
+    networks = {
+        name: Network(tuple(checked(f"{name}.{depth}", shape).astype(np.float32) for depth, shape in enumerate(layers)))
+        for name, layers in SHAPES.items()
+    }
     interaction = networks.pop("interaction")
     return Weights(Senses(**networks), interaction, **{name: checked(name, shape) for name, shape in _TABLES.items()})

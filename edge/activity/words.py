@@ -25,6 +25,5 @@ INTERACTIONS = (
 )
 
 WALKING = ACTIVITIES.index("walking")
-RUNNING = slice(0, ACTIVITIES.index("dancing"))  # jogging and chasing
 STAYING = slice(ACTIVITIES.index("dancing"), WALKING)  # dancing, waiting, queuing and talking
 ON_THEIR_WAY = slice(WALKING, ACTIVITIES.index("gathering"))  # walking and crossing

@@ -29,7 +29,7 @@ def people(tracks: Tracks, ground: Ground, size: Size) -> People:
     return People(size, ids, _to_corner(boxes), occluded, facing, position, speed, lifeless)
 
 
-def trails(tracks: Tracks, history: History, ground: Ground, size: Size, time: float) -> Trails:
+def trails(tracks: Tracks, history: History, ground: Ground, size: Size, time: float, sway: float) -> Trails:
     rows = _by_id(tracks, (tracks["id"] > 0) & ~tracks["lifeless"])
     boxes, facing = history.sample(tracks, rows, TRAIL_AGES)
     position = ground.locate(boxes, size)
@@ -41,6 +41,7 @@ def trails(tracks: Tracks, history: History, ground: Ground, size: Size, time: f
         position=position,
         boxes=_to_corner(boxes.reshape(-1, 4)).reshape(boxes.shape),
         facing=_on_ground(facing, position),
+        sway=sway,
     )
 
 

@@ -79,7 +79,7 @@ class Tracker:
         return readout.people(self._tracks, self.ground, self._size)
 
     def trails(self) -> Trails:
-        return readout.trails(self._tracks, self._history, self.ground, self._size, self._time)
+        return readout.trails(self._tracks, self._history, self.ground, self._size, self._time, self._stabiliser.sway)
 
     def _match(self, seen: Sightings, variance: Floats, camera_motion: Floats | None, seconds: float) -> Ints:
         """Solves once to learn how the camera and each person's companions have moved, and again knowing that."""

@@ -10,7 +10,9 @@ from edge.activity.observer import Observer
 from edge.activity.pairs import NEIGHBOURS, find_pairs
 from edge.activity.recogniser import Recogniser
 from edge.activity.weights import load_weights
+from edge.core import Core
 from edge.records import TRAIL_SAMPLES, Trails
+from edge.settings.optics import Optics
 from tests.rig.street import Camera, dancers, moving, queue, ring, standing, walkway
 
 SPOKES = [cmath.exp(1j * angle) for angle in (0.2, 1.9, 3.3, 4.9)]
@@ -73,6 +75,16 @@ def test_two_conversations_are_two_groups():
     assert {tuple(sorted(len(group.members) for group in it.groups)) for it in told} == {(2, 3)}
 
 
+@pytest.mark.parametrize("speed", [3, 6])
+def test_people_whom_the_camera_is_driven_past_are_not_chasing(speed):
+    core, scenes = Core(Optics(), load_weights(None)), []
+    passed = [moving(x + (13 + x % 3) * 1j, -speed) for x in np.arange(-8, 8 * speed + 8, 2.6)]
+    for time, _, seen in Camera(height=2.5, pitch=6).film(passed, 8):
+        seen.boxes[:, 1] += 25 * np.sin(2.5 * time) + 6 * np.sin(11 * time)  # the road is uneven
+        scenes.append(core.step(time, seen)[1].scene.activity)
+    assert "chasing" not in scenes[15:]
+
+
 @pytest.mark.parametrize("facing", [None, -1j, 1])
 def test_dancing_is_found_whatever_the_facing(facing):
     assert commonest(it.scene.activity for it in after(2, Camera().watch(dancers(4, facing), 8))) == "dancing"
@@ -110,7 +122,7 @@ def random_trails(people, rng):
     position[unborn], boxes[unborn], facing[unborn] = np.nan, np.nan, 0
     unseen = rng.choice([0.0, 0.0, 1.0, 20.0], people)
     ids = np.sort(rng.choice(60, people, replace=False)) + 1
-    return Trails(ids, length / 10, unseen, unseen < 2, position, boxes, facing)
+    return Trails(ids, length / 10, unseen, unseen < 2, position, boxes, facing, rng.choice([0.0, 3.0, 1e4]))
 
 
 def test_any_trails_give_a_sound_understanding():
@@ -131,7 +143,7 @@ def test_no_feature_depends_on_the_width_of_a_box():
     before = Observer().observe(0, trails)
     trails.boxes[..., 0] -= 10
     trails.boxes[..., 2] += 20
-    for one, two in zip(before, Observer().observe(0, trails), strict=True):
+    for one, two in zip(before.graph, Observer().observe(0, trails).graph, strict=True):
         assert one == pytest.approx(two, abs=1e-4)
 
 

@@ -24,7 +24,7 @@ WRONG = {
     "another model": (save({"backbone.weight": np.ones(3)}), "some other model"),
     "another version": (altered(version="0"), "version 0"),
     "missing table": (altered(ssvm=None), "ssvm"),
-    "wrong shape": (altered(**{"bond.hidden": np.ones((3, 3), np.float32)}), "bond.hidden should be"),
+    "wrong shape": (altered(**{"bond.1": np.ones((3, 3), np.float32)}), "bond.1 should be"),
     "not finite": (altered(ssvm=load(SHIPPED)["ssvm"] * np.nan), "finite"),
 }
 

@@ -41,12 +41,12 @@ class Tally:
 
     def _count(self, moment: Moment, told: Understanding) -> None:
         seen, truth = moment.seen, moment.truth
-        ids = seen.ids.tolist()
+        ids, pairs = seen.ids.tolist(), seen.ids[seen.graph.pairs].tolist()
         group_of = {member: group.id for group in told.groups for member in group.members}
         kinds = {(interaction.a, interaction.b): interaction.kind for interaction in told.interactions}
         for track, allowed in zip(ids, truth.action, strict=True):
             self._judge("action", ACTIONS, allowed, told.actions[track])
-        for (a, b), bond, interaction in zip(seen.ids[seen.pairs].tolist(), truth.bond, truth.interaction, strict=True):
+        for (a, b), bond, interaction in zip(pairs, truth.bond, truth.interaction, strict=True):
             together = a in group_of and group_of[a] == group_of.get(b)
             self._judge("pair", ("apart", "together"), bond, "together" if together else "apart")
             if interaction.sum() == 1 or not interaction[1]:  # not merely "whatever strangers do"

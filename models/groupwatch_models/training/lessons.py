@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from edge.activity.network import columns
-from edge.activity.observer import PAIR_MOTION, Observation, Observer
+from edge.activity.observer import LINK, Observation, Observer
 from edge.activity.recogniser import PERIOD_S
 from edge.activity.words import ACTIVITIES, EXERCISES, INTERACTIONS
 from edge.records import Flags, Ints, Trails
@@ -32,7 +32,7 @@ WITHIN_GROUP = {  # by activity: for two in file, and for two abreast
     "talking": ("facing_each_other", "facing_each_other"),
     "walking": ("walking_in_file", "walking_side_by_side"),
 }
-_LAYOUT = columns(PAIR_MOTION, "in_file", "abreast")
+_LAYOUT = columns(LINK, "in_file", "abreast")
 
 
 class Truth(NamedTuple):
@@ -84,15 +84,6 @@ def _follow(clip: Clip, flaws: Flaws, rng: np.random.Generator) -> Iterator[tupl
                 yield frame, time, trails
 
 
-def merge(moments: list[Moment]) -> tuple[Observation, Truth]:
-    """Many moments as one observation of people who never meet, for the networks to take at once."""
-    seen = Observation._make(map(np.concatenate, zip(*(moment.seen for moment in moments), strict=True)))
-    truth = Truth._make(map(np.concatenate, zip(*(moment.truth for moment in moments), strict=True)))
-    people = np.array([len(moment.seen.ids) for moment in moments])
-    offsets = np.repeat(np.cumsum(people) - people, [len(moment.seen.pairs) for moment in moments])
-    return seen._replace(pairs=seen.pairs + offsets[:, None]), truth
-
-
 def _match(clip: Clip, frame: int, trails: Trails) -> Ints:
     """Each track's row of the clip, or -1."""
     first, last = np.searchsorted(clip.rows.frame, (frame, frame + 1))
@@ -107,22 +98,22 @@ def _match(clip: Clip, frame: int, trails: Trails) -> Ints:
 
 
 def _truth(clip: Clip, frame: int, rows: Ints, seen: Observation, unlabelled_kinds: Flags) -> Truth:
-    unmatched = rows < 0
+    unmatched, pairs = rows < 0, seen.graph.pairs
     action, activity = clip.rows.action[rows] | unmatched[:, None], clip.rows.activity[rows] | unmatched[:, None]
-    a, b = np.where(unmatched, -1, clip.rows.group[rows])[seen.pairs].T
+    a, b = np.where(unmatched, -1, clip.rows.group[rows])[pairs].T
     bond = np.column_stack((a != b, a == b)) | (np.minimum(a, b) < 0)[:, None]
-    interaction = np.ones((len(seen.pairs), len(INTERACTIONS)), bool)
+    interaction = np.ones((len(pairs), len(INTERACTIONS)), bool)
     interaction[~bond[:, 1]] = BETWEEN_STRANGERS
     if clip.pairs:
         labelled = clip.pairs.get(frame, {})
-        for pair, people in enumerate(np.sort(clip.rows.person[rows][seen.pairs]).tolist()):
+        for pair, people in enumerate(np.sort(clip.rows.person[rows][pairs]).tolist()):
             if (kind := labelled.get(tuple(people))) is not None:
                 interaction[pair] = unlabelled_kinds & (INTERACTIONS[kind] == "none")
                 interaction[pair, kind] = True
-        interaction[unmatched[seen.pairs].any(1)] = True
+        interaction[unmatched[pairs].any(1)] = True
     else:
         for pair in np.flatnonzero(~bond[:, 0]).tolist():
-            interaction[pair] = _named_by_activity(seen, pair, activity[seen.pairs[pair, 0]])
+            interaction[pair] = _named_by_activity(seen, pair, activity[pairs[pair, 0]])
     return Truth(action, activity, bond, interaction, clip.scene[frame : frame + 1].copy())
 
 
@@ -131,7 +122,7 @@ def _named_by_activity(seen: Observation, pair: int, doing: Flags) -> Flags:
     activity = ACTIVITIES[doing.argmax()]
     if doing.sum() > 1 or activity not in WITHIN_GROUP:
         return np.ones(len(INTERACTIONS), bool)
-    in_file, abreast = seen.pair_motion[pair, _LAYOUT]
+    in_file, abreast = seen.graph.links[pair, _LAYOUT]
     kind = WITHIN_GROUP[activity][int(abreast > in_file)]
     # Labellers differ on whether those far apart in a calm group interact, so either answer will do.
     if seen.distance[pair] > NEIGHBOURLY_M and activity not in EXERCISES:

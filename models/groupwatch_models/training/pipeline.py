@@ -20,7 +20,7 @@ from edge.records import Flags
 from groupwatch_models.training import staging
 from groupwatch_models.training.clips import Clip, find_clips, read_clip
 from groupwatch_models.training.evaluation import Tally, reliability
-from groupwatch_models.training.fitting import fit_decisions, fit_senses, rehearse
+from groupwatch_models.training.fitting import Syllabus, rehearse
 from groupwatch_models.training.frank_wolfe import Solution
 from groupwatch_models.training.lessons import Lesson, make_lesson
 
@@ -86,17 +86,15 @@ def cross_validate(lessons: list[Lesson], fold_of: dict[ClipName, int]) -> tuple
         staged = lesson.collection == staging.COLLECTION
         return int(lesson.clip) // len(staging.PLAYS) % count if staged else fold_of[lesson.collection, lesson.clip]
 
-    rounds = range(count + 1)  # the last leaves nothing out
-    senses = [
-        fit_senses([lesson for lesson in lessons if fold(lesson) != left_out])
-        for left_out in tqdm(rounds, "fitting networks", unit="fold", disable=None)
-    ]
+    syllabus, folds_of_lessons = Syllabus(lessons), np.array([fold(lesson) for lesson in lessons])
+    rounds = [folds_of_lessons != left_out for left_out in range(count + 1)]  # the last leaves nothing out
+    senses = [syllabus.fit_senses(given) for given in tqdm(rounds, "fitting networks", unit="fold", disable=None)]
     rehearsals = [
         rehearse(lesson, senses[fold(lesson)]) for lesson in tqdm(lessons, "rehearsing", unit="view", disable=None)
     ]
     *folds, (weights, solution) = (
-        fit_decisions(senses[left_out], [each for each in rehearsals if fold(each.lesson) != left_out])
-        for left_out in tqdm(rounds, "fitting the SVM", unit="fold", disable=None)
+        syllabus.fit_decisions(senses[left_out], rehearsals, given)
+        for left_out, given in enumerate(tqdm(rounds, "fitting the SVM", unit="fold", disable=None))
     )
     tallies: defaultdict[str, Tally] = defaultdict(Tally)
     for lesson in lessons:

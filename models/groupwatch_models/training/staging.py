@@ -67,7 +67,7 @@ def _beside(present: list[Party], party: Party, rng: Generator) -> Party:
     """The party turned by chance, and moved out from the middle until strangers have room."""
     others = np.hstack([each.path for each in present])[::5, :, None]
     turn, outward = np.exp(2j * np.pi * rng.random(2))
-    path, room = (party.path - party.path.mean()) * turn + others.mean(), rng.uniform(1.4, 3.5)
+    path, room = (party.path - party.path.mean()) * turn + others.mean(), 1.1 * 3 ** rng.random()
     while np.median(np.abs(others - path[::5, None]).min((1, 2))) < room:
         path = path + 0.3 * outward
     activity = ON_FOOT if party.activity[WALKING] else party.activity
@@ -128,16 +128,27 @@ def _walking(time: Floats, rng: Generator) -> Party:
     return _travelling(time, places, rng.uniform(0.8, 1.7), 0.15, "walking", rng)
 
 
+def _strolling(time: Floats, rng: Generator) -> Party:
+    """Strangers who cross a square, each their own way. Their paths meet and part by chance."""
+    people = int(rng.integers(2, 9))
+    passes = rng.uniform(0.8, 3.5) * (rng.normal(size=people) + 1j * rng.normal(size=people))
+    course = 2 * np.pi * rng.random(people) + _drift((len(time), people), 0.6 * rng.random(), 2 * FPS, rng).real
+    way = np.cumsum(rng.uniform(0.7, 1.6, people) * np.exp(1j * course), axis=0) / FPS
+    path = passes + way - way[rng.integers(len(time) // 6, 5 * len(time) // 6, people), np.arange(people)]
+    return Party(path, np.ones(1, complex), ON_FOOT, np.zeros(len(time), bool))
+
+
 def _jogging(time: Floats, rng: Generator) -> Party:
     people = int(rng.integers(1, 7))
     places = 1.3 * _abreast(people, rng) + rng.normal(0, 0.25 * people * rng.random(), people)
-    return _travelling(time, places, rng.uniform(2.3, 3.3), 0.1, "jogging", rng)
+    places *= 2j if rng.random() < 0.3 else 1
+    return _travelling(time, places, rng.uniform(2.2, 3.1), 0.1, "jogging", rng)
 
 
 def _chasing(time: Floats, rng: Generator) -> Party:
     people = rng.choice([2, 2, 3, 4])
-    places = -np.cumsum(rng.uniform(1.5, 4.5, people)) + 0.3j * rng.normal(size=people)
-    return _travelling(time, places, rng.uniform(3.3, 5.0), 0.35, "chasing", rng)
+    places = -np.cumsum(rng.uniform(0.3, 4.5, people)) + 0.6j * rng.normal(size=people)
+    return _travelling(time, places, rng.uniform(3.3, 5.0), 0.3, "chasing", rng)
 
 
 def _dancing(time: Floats, rng: Generator) -> Party:
@@ -169,6 +180,11 @@ PLAYS: tuple[tuple[Callable[[Floats, Generator], Party], float], ...] = (
     (_lingering, 10),
     (_lingering, 12),
     (_jogging, 8),
+    (_strolling, 12),
+    (_strolling, 12),
+    (_talking, 10),
+    (_meeting, 18),
+    (_chasing, 6),
     (_chasing, 5),
 )
 _BYSTANDERS = (_talking, _talking, _waiting, _walking)

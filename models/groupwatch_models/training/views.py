@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from edge.activity.words import ACTIVITIES
 from groupwatch_models.training import cameras, staging
-from groupwatch_models.training.clips import Clip
+from groupwatch_models.training.clips import Clip, allowing
 
 LONGEST_EXCERPT_S = 60.0
 
@@ -22,14 +23,17 @@ def vary(clip: Clip, rng: Generator) -> Clip:
         excerpt = _crowded(excerpt, _excerpt(clip, rng)) if rng.random() < 0.5 else _thinned(excerpt, rng)
     if not len(excerpt.rows.frame):
         return excerpt
+    shake = rng.random() if rng.random() < 0.3 else 0.0
     if surveyed or rng.random() < 0.4:
         on_ground = excerpt if staged else cameras.lifted(excerpt)
         camera = cameras.aim(on_ground.rows.ground, rng)
         if not footfall and rng.random() < 0.4:
             on_ground = staging.with_passers_by(on_ground, rng)
+        if rng.random() < 0.13 and not _shows(on_ground, "jogging", "chasing"):
+            on_ground, shake = _driven_past(on_ground, rng), rng.uniform(0.5, 3)
         excerpt = cameras.filmed(on_ground, camera, rng)
-    if rng.random() < 0.3:
-        excerpt = _handheld(excerpt, rng)
+    # A chase raises an alert, and only a steady camera can tell one from its own motion.
+    excerpt = _shaken(excerpt, shake * (0.25 if _shows(excerpt, "chasing") else 1), rng)
     return _mirrored(excerpt) if rng.random() < 0.5 else excerpt
 
 
@@ -56,12 +60,24 @@ def _thinned(clip: Clip, rng: Generator) -> Clip:
     return replace(clip, rows=clip.rows.take((rng.random(len(groups)) < rng.uniform(0.3, 1.2))[group]))
 
 
-def _handheld(clip: Clip, rng: Generator) -> Clip:
-    """Shake, and a slow sway."""
+def _shows(clip: Clip, *activities: str) -> bool:
+    """Whether somebody is known to do one of these."""
+    return not clip.rows.activity[:, ~allowing(ACTIVITIES, *activities)].any(1).all()
+
+
+def _driven_past(clip: Clip, rng: Generator) -> Clip:
+    """From a vehicle everyone seems to race. It comes by again every few seconds."""
+    rows, lap = clip.rows, round(rng.uniform(3, 6) * clip.fps)
+    way = 8 ** rng.uniform(0.2, 1) * np.exp(2j * np.pi * rng.random()) * (rows.frame % lap - lap / 2) / clip.fps
+    return replace(clip, rows=rows._replace(ground=rows.ground - way), scene=np.ones_like(clip.scene))
+
+
+def _shaken(clip: Clip, strength: float, rng: Generator) -> Clip:
+    """Shake, and a slow sway. A strength of 1 is an unsteady hand."""
     shift = np.zeros((clip.frames + 1, 2))
     for seconds, share in ((0.12, 0.007), (1.0, 0.025)):
         noise = cameras.smooth_noise(shift.shape, seconds * clip.fps, rng)
-        shift += noise * share * rng.random() * clip.size[0] * np.array([1.0, 0.6])
+        shift += noise * share * strength * rng.uniform(0.5, 1.5) * clip.size[0] * np.array([1.0, 0.6])
     boxes = clip.rows.boxes + np.pad(shift[clip.rows.frame], ((0, 0), (0, 2)))
     return replace(clip, rows=clip.rows._replace(boxes=boxes))
 

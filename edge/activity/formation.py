@@ -1,4 +1,4 @@
-"""Sums up the people around each person. `heed` (E, 2) says how much each of a pair counts the other."""
+"""The shape that each person makes with those around: a ring, a file or a rank, closing or opening."""
 
 import math
 
@@ -9,7 +9,6 @@ from edge.activity.network import Features
 from edge.kernel import kernel
 from edge.records import Floats, Ints
 
-DOUBT = 0.05  # with less heed than this in all, a person counts as alone
 FORMATION_FEATURES = (
     "company",
     "length",
@@ -26,20 +25,9 @@ FORMATION_FEATURES = (
 )
 
 
-def pool_pairs(heed: Floats, pairs: Ints, values: Features, people: int) -> Features:
-    """Each person's mean over their pairs' values; zero for someone alone."""
-    own_row = np.arange(len(pairs)).repeat(2).reshape(-1, 2)
-    return _pool(heed, pairs, own_row, values, np.zeros((people, values.shape[1]), np.float32))
-
-
-def pool_neighbours(heed: Floats, pairs: Ints, values: Features) -> Features:
-    """Each person's mean over their neighbours' values; their own for someone alone."""
-    return _pool(heed, pairs, pairs[:, ::-1].copy(), values, values)
-
-
 @kernel
 def describe_formation(heed: Floats, pairs: Ints, place: Vectors, velocity: Vectors, gaze: Vectors) -> Features:
-    """The shape that each person makes with those they heed: a ring, a file or a rank, closing or opening."""
+    """`heed` (E, 2) says how much each of a pair counts the other."""
     count = len(place)
     heading = velocity / np.sqrt(velocity.real**2 + velocity.imag**2 + 0.2)
     total, spread, gaze_out, heading_out = np.ones(count), np.zeros(count), np.zeros(count), np.zeros(count)
@@ -84,18 +72,3 @@ def describe_formation(heed: Floats, pairs: Ints, place: Vectors, velocity: Vect
         for column in range(len(values)):
             features[person, column] = values[column]
     return features
-
-
-@kernel
-def _pool(heed: Floats, pairs: Ints, sources: Ints, values: Features, alone: Features) -> Features:
-    pooled, total = alone * np.float32(DOUBT), np.full(len(alone), DOUBT)
-    for row in range(len(pairs)):
-        for side in range(2):
-            person, source, weight = pairs[row, side], sources[row, side], np.float32(heed[row, side])
-            total[person] += weight
-            for column in range(values.shape[1]):
-                pooled[person, column] += weight * values[source, column]
-    for person in range(len(pooled)):
-        for column in range(values.shape[1]):
-            pooled[person, column] /= total[person]
-    return pooled
