@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import contextlib
 import io
 import logging
 import os
@@ -20,6 +21,8 @@ def main(words: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     status = _run(words)
     if any(thread.name == "networks" for thread in threading.enumerate()):
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
         logging.shutdown()
         os._exit(status)  # Python crashes if it shuts down around a thread that is stuck in CUDA or onnxruntime
     return status
