@@ -3,16 +3,19 @@
 import math
 
 from edge.kernel import kernel
-from edge.tracking.formulas import share_behind, tighten
+from edge.tracking.formulas import overlap, share_behind, tighten
 from edge.tracking.table import Track, Tracks
 
 HIDDEN_S = 1.0  # someone who only passes behind is out again sooner
 MOST_DOUBT_S = 0.3
 LEAST_COVER = 0.6
-NEIGHBOURLY = 1.4  # the most that the one in front may be taller in the picture
+APART = 0.4  # the overlap under which two tracks cannot be one person seen double
+MOST_TALLER = 1.4  # the one in front, in the picture
 PASSING = 0.4  # box heights a second between the two
+WALKING, LONGEST_WALK_S = 0.15, 5.0  # box heights a second; nobody stays behind a walker for long
 PEEPING = 0.1  # the share of their width that may stick out unseen
-DRAW_BACK, FALL_IN = 0.7, 0.2  # the shares of the way back into cover, and to the other's rate, that one review takes
+# The shares that one review takes: of the way back into cover, of the way to the other's rate, and of the doubt.
+DRAW_BACK, FALL_IN, REASSURE = 0.7, 0.2, 0.2
 SPREAD = 1.2  # of their place, in the room that they have
 RIVAL_REACH = 3.0  # box heights
 RIVAL_STATURE = 0.25  # of the logarithm
@@ -23,20 +26,36 @@ RIVAL_LEAD_S = 0.5
 def shelter(tracks: Tracks, time: float) -> None:
     """Keeps each such person behind the one who hides them, which also tells where they are."""
     for track in tracks:
-        hidden = track["id"] and track["missed"] and track["doubt"] < MOST_DOUBT_S and time - track["seen"] >= HIDDEN_S
-        row = _in_front(track, tracks) if hidden else -1
-        if row < 0 or _may_be_back(track, tracks):
+        if track["id"] and not track["missed"] and not track["distinct"]:
+            track["distinct"] = _is_apart(track, tracks)
+        hidden = track["missed"] and track["doubt"] < MOST_DOUBT_S and time - track["seen"] >= HIDDEN_S
+        row = _in_front(track, tracks) if hidden and track["distinct"] else -1
+        if row < 0 or not _can_hide(tracks[row], track, time) or _may_be_back(track, tracks):
             continue
         box, front = track["box"], tracks[row]
-        passing = front["rate"][0] - track["rate"][0]
-        if abs(passing) > PASSING * box[3] or front["box"][3] > NEIGHBOURLY * box[3]:
-            continue
         room, aside = max(front["box"][2] - box[2], 0.0) / 2 + PEEPING * box[2], box[0] - front["box"][0]
         box[0] -= DRAW_BACK * (aside - min(max(aside, -room), room))
         tighten(track, 0, (SPREAD * room) ** 2)
-        track["doubt"] *= 1 - FALL_IN
+        track["doubt"] *= 1 - REASSURE
         for axis in range(2):
             track["rate"][axis] += FALL_IN * (front["rate"][axis] - track["rate"][axis])
+
+
+@kernel
+def _is_apart(track: Track, tracks: Tracks) -> bool:
+    for other in tracks:
+        if other["id"] and other["id"] != track["id"] and overlap(track["box"], other["box"]) > APART:
+            return False
+    return True
+
+
+@kernel
+def _can_hide(front: Track, track: Track, time: float) -> bool:
+    height = track["box"][3]
+    neighbour = front["distinct"] and front["box"][3] < MOST_TALLER * height
+    passing = abs(front["rate"][0] - track["rate"][0]) > PASSING * height
+    walked_on = abs(front["rate"][0]) > WALKING * height and time - track["seen"] > LONGEST_WALK_S
+    return bool(neighbour and not passing and not walked_on)
 
 
 @kernel
@@ -54,7 +73,7 @@ def _may_be_back(track: Track, tracks: Tracks) -> bool:
     """Whether somebody of their size has turned up near them since, who may be the same person under a new id."""
     x, _, _, height = track["box"]
     for other in tracks:
-        new = other["id"] and other["born"] > track["seen"] - RIVAL_LEAD_S
+        new = other["id"] and other["id"] != track["id"] and other["born"] > track["seen"] - RIVAL_LEAD_S
         near = abs(other["box"][0] - x) < RIVAL_REACH * height
         if new and near and abs(math.log(other["box"][3] / height)) < RIVAL_STATURE:
             return True

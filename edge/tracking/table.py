@@ -22,6 +22,7 @@ TRACK = np.dtype(
         ("missed", "?"),  # the detector's last answer did not hold it
         ("ended", "?"),
         ("lifeless", "?"),
+        ("distinct", "?"),  # it has been seen apart from all others, so it is nobody's double
         ("evidence", "f8"),  # that it is a person
         ("doubt", "f8"),  # seconds for which it was missed with nobody in front of it
         ("score", "f8"),

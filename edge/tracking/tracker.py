@@ -34,6 +34,7 @@ class Cues:
     company: bool = True
     linking: bool = True
     hypotheses: bool = True
+    shelter: bool = True
     stabilisation: bool = True
     appearance: bool = True
 
@@ -130,6 +131,7 @@ class Tracker:
             self._reviewed = self._time
             if self._cues.hypotheses:
                 steer(tracks, self._time)
+            if self._cues.shelter:
                 shelter(tracks, self._time)
             self._survey()
             company.find_companions(tracks)

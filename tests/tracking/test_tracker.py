@@ -80,6 +80,17 @@ def test_someone_who_walks_behind_another_and_stops_there_is_still_shown():
         assert people.boxes[people.occluded, 0] == pytest.approx([x], abs=width / 4)
 
 
+@pytest.mark.parametrize("speed", [0, 0.6])
+@pytest.mark.parametrize("survivor", [0, 1])
+def test_someone_who_was_seen_double_for_a_while_leaves_no_phantom(speed, survivor):
+    def places(time):
+        return [(-5 + speed * time, 11), (-4.8 + speed * time, 11)]
+
+    _, frames = follow(places, 16, hidden=lambda time: [1] if time < 2 else [1 - survivor] * (time > 4))
+    assert len(all_ids(frames)) == 2
+    assert np.mean([len(people.ids) for time, people, _ in frames if time > 8]) < 1.05
+
+
 def test_companions_tell_where_a_hidden_walker_has_stopped():
     def error(cues):
         def places(time):
