@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from calibration_free.plane import STATURE_M
 from edge.activity.network import Features
 from edge.kernel import kernel
-from edge.records import TRAIL_STEP_S, Floats
+from edge.records import TRAIL_SAMPLES, TRAIL_STEP_S, Floats
 
 # On the ground, as complex numbers: `a * b.conjugate()` is `a` as seen along `b`.
 Vectors = NDArray[np.complex128]
 
-SPANS = (9, 21, 51)  # samples in each line fit: 0.8, 2 and 5 s
+SPANS = (9, 21, TRAIL_SAMPLES)  # samples in each line fit: 0.8, 2 and 5 s
 GAZE_FADING_S = 0.6
 FASTEST = 8.0  # m/s; anything above is a fault of the track
 

@@ -1,7 +1,7 @@
 """A small graph network. Its layers take turns: one thinks about each person, the next about each pair.
 
 A pair's layer works out what each of the two makes of the other. A person's layer hears the mean of that over their
-pairs. So a network with an odd number of layers labels people, and one with an even number labels pairs.
+pairs. So a network with an odd number of hidden layers labels people, and one with an even number pairs.
 """
 
 from dataclasses import dataclass

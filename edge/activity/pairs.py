@@ -40,7 +40,7 @@ PAIR_GAZE_FEATURES = tuple(
     for when in ("recent", "lasting")
     for name in ("same_gaze", "least_gaze_toward", "most_gaze_toward", "gaze_in_row", "gaze_abreast")
 )
-CROWD_FEATURES = ("chain_gap", "least_rank", "most_rank", "crowding", "head_count", "shared_time", "age_gap")
+CROWD_FEATURES = ("chain_gap", "least_excess", "most_excess", "crowding", "head_count", "shared_time", "age_gap")
 
 
 @kernel

@@ -75,14 +75,20 @@ def test_two_conversations_are_two_groups():
     assert {tuple(sorted(len(group.members) for group in it.groups)) for it in told} == {(2, 3)}
 
 
+@pytest.mark.parametrize("heading", [1, -1j])
+def test_two_who_run_briskly_abreast_are_no_chase(heading):
+    runners = [moving(20j + (side * 1j - 8) * heading, 3.4 * heading) for side in (0, 0.9)]
+    assert commonest(it.scene.activity for it in after(1.5, Camera().watch(runners, 5))) == "jogging"
+
+
 @pytest.mark.parametrize("speed", [3, 6])
-def test_people_whom_the_camera_is_driven_past_are_not_chasing(speed):
+def test_people_whom_the_camera_is_driven_past_are_not_running(speed):
     core, scenes = Core(Optics(), load_weights(None)), []
     passed = [moving(x + (13 + x % 3) * 1j, -speed) for x in np.arange(-8, 8 * speed + 8, 2.6)]
     for time, _, seen in Camera(height=2.5, pitch=6).film(passed, 8):
         seen.boxes[:, 1] += 25 * np.sin(2.5 * time) + 6 * np.sin(11 * time)  # the road is uneven
         scenes.append(core.step(time, seen)[1].scene.activity)
-    assert "chasing" not in scenes[15:]
+    assert not {"chasing", "jogging"} & set(scenes[30:])
 
 
 @pytest.mark.parametrize("facing", [None, -1j, 1])

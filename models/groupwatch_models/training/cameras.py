@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
-from calibration_free.plane import STATURE_M
+from calibration_free.plane import STATURE_M, focal_of
 from edge.activity.motion import Vectors
 from edge.activity.words import ACTIONS, ACTIVITIES, WALKING
 from edge.records import Floats, Size
@@ -46,7 +46,7 @@ def lifted(clip: Clip) -> Clip:
     rows = clip.rows
     ground, height = rows.ground, along_tracks(rows, rows.boxes[:, 3], 0.6 * clip.fps)
     if np.isnan(ground).any():
-        focal = _focal(clip.size, ASSUMED_FIELD_OF_VIEW)
+        focal = clip.size[0] * focal_of(ASSUMED_FIELD_OF_VIEW)
         bearing = (rows.boxes[:, 0] + rows.boxes[:, 2] / 2 - clip.size[0] / 2) / focal
         ground = focal * STATURE_M / height * (bearing + 1j)
         rows = _without_false_paces(rows, ground, clip.fps)
@@ -63,7 +63,7 @@ def aim(ground: Vectors, rng: Generator) -> Camera:
     ahead = np.exp(2j * np.pi * rng.random())
     size = SIZES[rng.integers(len(SIZES))]
     pitch = np.arctan2(height - 0.9, 0.85 * away)
-    return Camera(middle - away * ahead, 1j / ahead, height, pitch, _focal(size, field_of_view), size)
+    return Camera(middle - away * ahead, 1j / ahead, height, pitch, size[0] * focal_of(field_of_view), size)
 
 
 def filmed(clip: Clip, camera: Camera, rng: Generator) -> Clip:
@@ -107,7 +107,3 @@ def smooth_noise(shape: tuple[int, ...], steps: float, rng: Generator) -> Floats
     steps, margin = max(steps, 0.3), round(3 * steps)
     smooth = gaussian_filter1d(rng.normal(size=(shape[0] + 2 * margin, *shape[1:])), steps, axis=0)
     return np.asarray(smooth[margin : margin + shape[0]] * np.sqrt(2 * np.sqrt(np.pi) * steps))
-
-
-def _focal(size: Size, field_of_view: float) -> float:
-    return float(size[0] / 2 / np.tan(np.radians(field_of_view / 2)))

@@ -62,6 +62,11 @@ def allowing(words: tuple[str, ...], *allowed: str) -> Flags:
     return np.array([word in allowed for word in words])
 
 
+def as_party(activities: Flags) -> Flags:
+    """The group activities that go with these people's: whoever takes part in an encounter is walking."""
+    return np.column_stack((activities[:, :WALKING], activities[:, WALKING:].any(1)))
+
+
 def find_clips(folders: list[Path]) -> list[Path]:
     """The clips at or below these folders."""
     found: set[Path] = set()

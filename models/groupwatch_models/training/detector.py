@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from edge.perception.geometry import covered
 from edge.records import Detections, Floats
 from groupwatch_models.training.cameras import along_tracks, smooth_noise
 from groupwatch_models.training.clips import Clip
@@ -60,7 +61,7 @@ def detect(clip: Clip, flaws: Flaws, rng: Generator) -> Iterator[tuple[int, Dete
     for frame in range(1, clip.frames + 1, max(round(clip.fps / flaws.fps), 1)):
         here = slice(starts[frame], starts[frame + 1])
         boxes = rows.boxes[here]
-        hidden = _hidden_share(boxes)
+        hidden = covered(boxes, boxes)
         chance = rng.random((2, len(boxes)))
         left, top, right, bottom = jitter[here].T * (1 + hidden)
         boxes = boxes + np.column_stack((left, top, right - left, bottom - top))
@@ -72,22 +73,6 @@ def detect(clip: Clip, flaws: Flaws, rng: Generator) -> Iterator[tuple[int, Dete
                 clip.size, boxes[found], scores[found], np.where(hidden < 0.55, facing[here] % 360, np.nan)[found]
             ),
         )
-
-
-def shared_areas(a: Floats, b: Floats) -> Floats:
-    width, height = (
-        np.minimum.outer(a[:, axis] + a[:, axis + 2], b[:, axis] + b[:, axis + 2])
-        - np.maximum.outer(a[:, axis], b[:, axis])
-        for axis in (0, 1)
-    )
-    areas: Floats = np.maximum(width, 0) * np.maximum(height, 0)
-    return areas
-
-
-def _hidden_share(boxes: Floats) -> Floats:
-    feet = boxes[:, 1] + boxes[:, 3]
-    covered: Floats = shared_areas(boxes, boxes).max(1, initial=0, where=np.less.outer(feet, feet))
-    return covered / (boxes[:, 2] * boxes[:, 3])
 
 
 def _with_invented_facing(clip: Clip, rng: Generator) -> Floats:

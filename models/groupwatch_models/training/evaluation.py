@@ -7,9 +7,10 @@ import numpy as np
 
 from edge.activity.recogniser import Recogniser
 from edge.activity.weights import Weights
-from edge.activity.words import ACTIONS, ACTIVITIES, INTERACTIONS, WALKING
+from edge.activity.words import ACTIONS, ACTIVITIES, INTERACTIONS
 from edge.records import Flags, Understanding
 from groupwatch_models.training.calibration import is_decided
+from groupwatch_models.training.clips import as_party
 from groupwatch_models.training.lessons import Lesson, Moment
 
 CONFIDENCE_BANDS = (0.6, 0.7, 0.8, 0.9, 0.95)
@@ -52,8 +53,7 @@ class Tally:
             if interaction.sum() == 1 or not interaction[1]:  # not merely "whatever strangers do"
                 self._judge("interaction", INTERACTIONS, interaction, kinds.get((a, b), "none"))
         for group in told.groups:
-            allowed = truth.activity[np.searchsorted(seen.ids, group.members)]
-            votes = np.column_stack((allowed[:, :WALKING], allowed[:, WALKING:].any(1))).sum(0)
+            votes = as_party(truth.activity[np.searchsorted(seen.ids, group.members)]).sum(0)
             self._judge("group_activity", ACTIVITIES, votes == votes.max(), group.activity, group.confidence)
         if told.scene.activity:
             self._judge("scene", ACTIVITIES, truth.scene[0], told.scene.activity, told.scene.confidence)

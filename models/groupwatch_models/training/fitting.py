@@ -22,14 +22,14 @@ from groupwatch_models.training.lessons import Lesson, Truth
 RECIPES = {
     "bond": Recipe(steps=4000, balance=0, decay=0.2, blur=(0.5, 0.3), staged=0.25, by_size=0),
     "action": Recipe(steps=1200, balance=0.2, decay=0.2, blur=(0.2, 0.2)),
-    "exercise": Recipe(steps=7000, balance=0, decay=0.1, blur=(0.1, 0.1), staged=0.25),
+    "exercise": Recipe(steps=12000, balance=0, decay=0.1, blur=(0.1, 0.1)),
     "social": Recipe(steps=2500, balance=0.6, decay=0.2, blur=(0.5, 0.3), staged=0.35),
     "interaction": Recipe(steps=3000, balance=0.7, decay=0.2, blur=(0.5, 0.3)),
 }
 SSVM_EXAMPLES = 2000
 SSVM_BALANCE = 0.4
 SSVM_STAGED = 0.2
-DANCING_WEIGHT = 0.2  # it is far rarer before a camera than in the clips
+DANCING_WEIGHT = 0.1  # it is far rarer before a camera than in the clips
 CALIBRATION_EXAMPLES = 8000
 MOST_MOMENTS = 300  # of one lesson
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from edge.activity import ssvm
 from edge.activity.ssvm import Labelling, Levels, Tree
-from edge.activity.words import WALKING
 from edge.records import Flags, Floats
+from groupwatch_models.training.clips import as_party
 
 REGULARISATION = 0.01
 MOST_STEPS = 40_000
@@ -33,8 +33,7 @@ class Solution(NamedTuple):
 def make_example(tree: Tree, actions: Flags, activities: Flags, scene: Flags) -> Example:
     """Each level is a third of the loss. Where several labels are allowed, the likeliest stands for the truth."""
     wrong = np.zeros_like(tree.probabilities.parties)
-    of_group = np.column_stack((activities[:, :WALKING], activities[:, WALKING:].any(1)))
-    np.add.at(wrong, tree.party, ~of_group * tree.share[:, None])
+    np.add.at(wrong, tree.party, ~as_party(activities) * tree.share[:, None])
     wrong = (wrong - wrong.min(1, keepdims=True)) / np.bincount(tree.party, tree.share)[:, None]
     loss = Levels(~actions / 3, wrong / 3, ~scene / 3)
     people, parties, whole = (

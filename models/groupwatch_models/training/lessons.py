@@ -13,12 +13,13 @@ from edge.activity.network import columns
 from edge.activity.observer import LINK, Observation, Observer
 from edge.activity.recogniser import PERIOD_S
 from edge.activity.words import ACTIVITIES, EXERCISES, INTERACTIONS
+from edge.perception.geometry import iou
 from edge.records import Flags, Ints, Trails
 from edge.settings.optics import Optics
 from edge.tracking.tracker import Tracker
 from groupwatch_models.training import views
 from groupwatch_models.training.clips import Clip, allowing
-from groupwatch_models.training.detector import Flaws, detect, shared_areas
+from groupwatch_models.training.detector import Flaws, detect
 
 LEAST_OVERLAP = 0.4
 NEIGHBOURLY_M = 1.7
@@ -87,12 +88,10 @@ def _follow(clip: Clip, flaws: Flaws, rng: np.random.Generator) -> Iterator[tupl
 def _match(clip: Clip, frame: int, trails: Trails) -> Ints:
     """Each track's row of the clip, or -1."""
     first, last = np.searchsorted(clip.rows.frame, (frame, frame + 1))
-    tracked, labelled = trails.boxes[:, 0], clip.rows.boxes[first:last]
-    shared = shared_areas(tracked, labelled)
-    overlap = shared / (np.add.outer(tracked[:, 2:].prod(1), labelled[:, 2:].prod(1)) - shared)
+    overlap = iou(trails.boxes[:, 0], clip.rows.boxes[first:last])
     overlap = np.where((overlap >= LEAST_OVERLAP) & trails.placed[:, None], overlap, 0)
     tracks, people = linear_sum_assignment(overlap, maximize=True)
-    rows = np.full(len(tracked), -1)
+    rows = np.full(len(overlap), -1)
     rows[tracks] = np.where(overlap[tracks, people] > 0, first + people, -1)
     return rows
 

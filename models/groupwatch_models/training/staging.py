@@ -141,14 +141,14 @@ def _strolling(time: Floats, rng: Generator) -> Party:
 def _jogging(time: Floats, rng: Generator) -> Party:
     people = int(rng.integers(1, 7))
     places = 1.3 * _abreast(people, rng) + rng.normal(0, 0.25 * people * rng.random(), people)
-    places *= 2j if rng.random() < 0.3 else 1
-    return _travelling(time, places, rng.uniform(2.2, 3.1), 0.1, "jogging", rng)
+    places, fastest = (2j * places, 3.1) if rng.random() < 0.25 else (places, 3.8)  # in file, haste is a chase
+    return _travelling(time, places, rng.uniform(2.2, fastest), 0.1, "jogging", rng)
 
 
 def _chasing(time: Floats, rng: Generator) -> Party:
     people = rng.choice([2, 2, 3, 4])
-    places = -np.cumsum(rng.uniform(0.3, 4.5, people)) + 0.6j * rng.normal(size=people)
-    return _travelling(time, places, rng.uniform(3.3, 5.0), 0.3, "chasing", rng)
+    places = -np.cumsum(rng.uniform(0.6, 4.5, people)) + 0.6j * rng.normal(size=people)
+    return _travelling(time, places, rng.uniform(3.4, 5.2), 0.3, "chasing", rng)
 
 
 def _dancing(time: Floats, rng: Generator) -> Party:
