@@ -24,12 +24,13 @@ def main(arguments: Namespace) -> None:
         raise UsageError(f"--views is {arguments.views}; give a number from 1 to 50")
 
     from edge.activity.weights import FILE_NAME
+    from edge.delivery.wording import spoken
     from groupwatch_models.training.pipeline import train
 
     report = train(arguments.clips, arguments.out, arguments.views, arguments.folds)
     print(f"Percent right on {report['clips']} clips, each left out of the fit that judged it (overall/per class):")
     for collection, tasks in report["accuracy"].items():
-        figures = (f"{task.replace('_', ' ')} {it['overall']}/{it['per_class']}" for task, it in tasks.items())
+        figures = (f"{spoken(task)} {it['overall']}/{it['per_class']}" for task, it in tasks.items())
         print(f"  {collection}: {', '.join(figures)}")
     print(f"Structured SVM: objective {report['objective']}, duality gap {report['duality_gap']}")
     print(

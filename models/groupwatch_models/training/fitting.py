@@ -1,14 +1,14 @@
 """Fits the weights in two stages: the senses on observations, and the rest on what the senses made of unseen clips."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from edge.activity import inputs
 from edge.activity.assessor import Assessor
-from edge.activity.network import Graph, Network
+from edge.activity.network import Network
 from edge.activity.weights import SHAPES, Senses, Weights
 from edge.activity.words import ACTIVITIES, EXERCISES
 from edge.records import Flags, Floats, Ints
@@ -37,10 +37,10 @@ Item = TypeVar("Item")
 
 
 class Rehearsal(NamedTuple):
-    """A lesson's moments as assessed by senses that were not fitted on its clip."""
+    """The syllabus's moments, each as assessed by senses that were not fitted on its clip."""
 
     examples: list[Example]
-    for_interaction: list[Graph]
+    for_interaction: Graphs
 
 
 class Syllabus:
@@ -70,13 +70,11 @@ class Syllabus:
             }
         )
 
-    def fit_decisions(self, senses: Senses, rehearsals: list[Rehearsal], given: Flags) -> tuple[Weights, Solution]:
-        """`rehearsals` has one for each lesson."""
-        graphs = Graphs([graph for rehearsal in rehearsals for graph in rehearsal.for_interaction])
-        task = Task(graphs, lambda graph: graph, self._truth.interaction, SHAPES["interaction"])
+    def fit_decisions(self, senses: Senses, rehearsal: Rehearsal, given: Flags) -> tuple[Weights, Solution]:
+        task = Task(rehearsal.for_interaction, lambda graph: graph, self._truth.interaction, SHAPES["interaction"])
         interaction = self._fit(task, RECIPES["interaction"], given)
 
-        examples, scenes = [example for rehearsal in rehearsals for example in rehearsal.examples], self._truth.scene
+        examples, scenes = rehearsal.examples, self._truth.scene
         weight, labelled = self._weights(given[self._lesson_of], SSVM_STAGED, 0.5), ~scenes.all(1)
         rarity = np.where(labelled & scenes[:, ACTIVITIES.index("dancing")], DANCING_WEIGHT, 1)
         solution = fit_ssvm(_draw(examples, balanced(scenes, weight, SSVM_BALANCE) * rarity * labelled, SSVM_EXAMPLES))
@@ -92,14 +90,16 @@ class Syllabus:
         return np.asarray(_per_moment(self._lessons, counts, staged, by_size)[self._lesson_of] * useful)
 
 
-def rehearse(lesson: Lesson, senses: Senses) -> Rehearsal:
-    assessor = Assessor(senses)
-    assessments = _thinned([assessor.assess(moment.time, moment.seen) for moment in lesson.moments])
-    examples = [
-        make_example(assessment.tree, moment.truth.action, moment.truth.activity, moment.truth.scene[0])
-        for assessment, moment in zip(assessments, _thinned(lesson.moments), strict=True)
-    ]
-    return Rehearsal(examples, [assessment.for_interaction for assessment in assessments])
+def rehearse(lessons: Iterable[Lesson], senses: Iterable[Senses]) -> Rehearsal:
+    """Each lesson with its own senses."""
+    examples, graphs = [], []
+    for lesson, unprepared in zip(lessons, senses, strict=True):
+        assessor = Assessor(unprepared)
+        assessed = [(assessor.assess(moment.time, moment.seen), moment.truth) for moment in lesson.moments]
+        for assessment, truth in _thinned(assessed):
+            examples.append(make_example(assessment.tree, truth.action, truth.activity, truth.scene[0]))
+            graphs.append(assessment.for_interaction)
+    return Rehearsal(examples, Graphs(graphs))
 
 
 def _per_moment(lessons: Sequence[Lesson], counts: Ints, staged: float, by_size: float) -> Floats:

@@ -89,11 +89,11 @@ def cross_validate(lessons: list[Lesson], fold_of: dict[ClipName, int]) -> tuple
     syllabus, folds_of_lessons = Syllabus(lessons), np.array([fold(lesson) for lesson in lessons])
     rounds = [folds_of_lessons != left_out for left_out in range(count + 1)]  # the last leaves nothing out
     senses = [syllabus.fit_senses(given) for given in tqdm(rounds, "fitting networks", unit="fold", disable=None)]
-    rehearsals = [
-        rehearse(lesson, senses[fold(lesson)]) for lesson in tqdm(lessons, "rehearsing", unit="view", disable=None)
-    ]
+    rehearsal = rehearse(
+        tqdm(lessons, "rehearsing", unit="view", disable=None), [senses[number] for number in folds_of_lessons]
+    )
     *folds, (weights, solution) = (
-        syllabus.fit_decisions(senses[left_out], rehearsals, given)
+        syllabus.fit_decisions(senses[left_out], rehearsal, given)
         for left_out, given in enumerate(tqdm(rounds, "fitting the SVM", unit="fold", disable=None))
     )
     tallies: defaultdict[str, Tally] = defaultdict(Tally)
