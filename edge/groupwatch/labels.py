@@ -74,11 +74,12 @@ ACTIVITY_TABLE = (
     Activity("gathering", "walking", groups_do="walking", min_evidence=0.9),
     Activity("dismissal", "walking", groups_do="walking", min_evidence=0.9, phrase="dispersing"),
 )
-# No network tells this one: a zone that is marked as a road does.
+# No network tells these two. A zone that is marked as a road does, and a detector that has weighed the evidence itself.
 ROAD_CROSSING = Activity("road_crossing", "walking", phrase="crossing the road")
+SCATTERING = Activity("scattering", "running", min_evidence=0)
 
 PUBLISHED_ACTIVITIES: Mapping[str, Activity] = MappingProxyType(
-    {row.name: row for row in (*ACTIVITY_TABLE, ROAD_CROSSING)}
+    {row.name: row for row in (*ACTIVITY_TABLE, ROAD_CROSSING, SCATTERING)}
 )
 ACTIVITIES = tuple(row.name for row in ACTIVITY_TABLE)
 GROUP_ACTIVITIES = tuple(row.name for row in ACTIVITY_TABLE if not row.groups_do)

@@ -116,3 +116,10 @@ def test_a_queue_beside_a_busy_walkway_is_told_once_it_has_lasted():
     stage = Stage().play(3, busy)
     assert stage.events("activity") == []
     assert [event.activity for event in stage.play(12, busy).events("activity")] == ["queuing"]
+
+
+def test_scattering_starts_at_once_and_only_once():
+    running = replace(NOBODY, scene=Scene("scattering", 0.9, tuple(range(8))))
+    stage = Stage().play(1).play(0.1, running)
+    assert stage.types("activity") == ["activity.started"]
+    assert stage.play(30).types("activity") == ["activity.started", "activity.ended"]

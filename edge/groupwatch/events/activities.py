@@ -69,7 +69,12 @@ class ActivityWatch:
                 episode.silence += elapsed * (1 + CONTRADICTION * otherwise**2)
                 episode.evidence = max(min(episode.evidence, enough) - elapsed * FADE, 0)
 
-            if episode.number is None and episode.evidence >= enough and time >= episode.not_before:
+            if (
+                episode.number is None
+                and episode in shares
+                and episode.evidence >= enough
+                and time >= episode.not_before
+            ):
                 episode.number = next(self._numbers)
                 events.append(_event("activity.started", episode))
             elif episode.number is not None and max(episode.silence, time - episode.seen) > ENDED_S:
