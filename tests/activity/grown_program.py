@@ -3,7 +3,7 @@
 import sys
 from importlib.util import find_spec, module_from_spec
 
-END_OF_TABLE = "\n)\n# No network tells this one"
+END_OF_TABLE = "\n)\n# No network tells these"
 ROWS = """
     Activity("browsing", "standing", stationary=True, phrase="looking at the shelves"),
     Activity("stampeding", "running", network="exercise", groups_do="jogging"),
