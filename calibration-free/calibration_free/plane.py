@@ -18,6 +18,7 @@ GIRTH_M = 0.5  # all that is left of a box's height from straight above
 STATURE_SPREAD = 0.08  # of the logarithm, the detector's errors included
 FOOT_SPREAD = 0.02  # box heights
 MIN_DEPTH_M = 0.3
+MAX_STANDING_SPREAD = 0.25  # of the logarithm of a height that is told from the head alone
 
 
 def focal_of(field_of_view: float) -> float:
@@ -48,6 +49,17 @@ class Plane(NamedTuple):
         flat = np.ascontiguousarray(boxes).reshape(-1, 4)
         heights, shares = _predict_heights(flat, self.pitch, self.height, self.focal)
         return heights.reshape(boxes.shape[:-1]), shares.reshape(boxes.shape[:-1])
+
+    def standing_heights(self, heads: Floats) -> Floats:
+        """How tall an adult's box is whose top is at `heads` (N, 2). NaN where heads are too near the horizon."""
+        sin, cos, row = math.sin(self.pitch), math.cos(self.pitch), heads[:, 1] / self.focal
+        down, above = sin + row * cos, self.height - STATURE_M
+        with np.errstate(all="ignore"):
+            depth = above / down
+            ahead = depth * (cos - row * sin) / (depth + STATURE_M * sin)
+            spread = np.hypot(self.pitch_spread / down, STATURE_SPREAD * STATURE_M / np.float64(above))
+            heights = self.focal * np.hypot(STATURE_M * ahead, GIRTH_M * sin) / depth
+        return np.where((depth > MIN_DEPTH_M) & (spread < MAX_STANDING_SPREAD), heights, np.nan)
 
 
 @njit(cache=True, error_model="numpy")

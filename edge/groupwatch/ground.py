@@ -38,6 +38,10 @@ class Ground:
         feet = (boxes[..., 1] + boxes[..., 3] / 2 - size[1] / 2) / size[0]
         return np.abs(np.sin(plane.pitch + np.arctan(feet / plane.focal)))
 
+    def standing_height(self, heads: Floats, size: Size) -> Floats:
+        """Pixels from the top of each head (N, 2) to the feet of an upright adult. NaN where the plane cannot say."""
+        return self._learner.plane.standing_heights((heads - np.array(size) / 2) / size[0]) * size[0]
+
     def learn(self, time: float, ids: Ints, boxes: Floats, seconds: float, sway: float, size: Size) -> None:
         """Each person's `boxes` (N, 2, 4) were seen `seconds` apart. `sway` is the camera's, in pixels."""
         whole = _clear_of_edges(boxes, size).all(axis=1)

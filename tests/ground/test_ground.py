@@ -137,3 +137,13 @@ def test_a_damaged_store_is_refused_and_changes_nothing(stored):
     with pytest.raises(ValueError):
         ground.load(stored)
     assert ground.status() == Ground(Optics()).status()
+
+
+def test_a_head_tells_how_tall_an_adult_stands_there_unless_the_camera_is_at_eye_level():
+    boxes = MOUNTED.boxes(MARKS)
+    heads = boxes[:, :2] + boxes[:, 2:] * (0.5, 0)
+    ground = watch(MOUNTED, seconds=30).ground
+    assert ground.standing_height(heads, MOUNTED.size) == pytest.approx(boxes[:, 3], rel=0.08)
+    assert np.isnan(Ground(Optics()).standing_height(heads, MOUNTED.size)).all()
+    eye_level = watch(Camera(1.7, 3, 65), seconds=30).ground
+    assert np.isnan(eye_level.standing_height(heads, MOUNTED.size)).all()
