@@ -1,90 +1,104 @@
 """Keeps the ground plane up to date as people pass, and starts again when the camera is bumped."""
 
-from collections import deque
+import math
 
 import numpy as np
 
-from calibration_free.fit import PITCH, STRIDE, Estimate, Strides, camera_prior, initial_estimate, refine
-from calibration_free.plane import STATURE_M, Floats, Plane
+from calibration_free.bumps import BumpWatch
+from calibration_free.fit import camera_of, camera_prior, initial_guess, refine
+from calibration_free.plane import STATURE_M, Floats
+from calibration_free.posterior import plane_of, settledness
+from calibration_free.strides import STRIDE, Sampler, Strides, thinned
 
-MAX_STRIDES = 600
-MAX_STRIDES_PER_PERSON = 12
-MOVING_SWAY = 0.01  # picture widths, past which the camera is taken to move
+MOVING_SWAY = 0.01  # picture widths, past which the view seems to move
 MOVING_MEMORY_S = 10.0  # older strides are then of another view
-BUMP_PEOPLE = 12  # people in a row who must agree that the camera has been bumped
-BUMP_ERROR = 0.04  # in the logarithm of a box's height
-SETTLED_PITCH_SPREAD = 0.03  # radians
-SETTLED_PEOPLE = 10
-MIN_PITCH_SPREAD = 0.002
-RESUMING_FITS = 10  # each takes the focal length only one step
+MAX_STEADY_S = 300.0  # of credit, which stillness earns and sway spends
+MAX_HANDHELD_M = 2.5
+JOLT_AFTER_S = 60.0  # of calm, after which a sway may be a bump
+MAX_STEP_S = 5.0  # a gap between frames shows no steadiness
+FEW_PEOPLE = 10  # with fewer, the fit may be stuck at a wrong camera
+JUDGING_PEOPLE = 25  # with fewer, it may be that of a family of children, and cannot tell a bump
+REFIT_SHARE = 0.05  # of the strides that must be new
+MIN_WOBBLE = 0.002  # radians
+RESUMING_FITS = 3  # each weighs the walkers by the doubts of the one before
+USUAL_BOX = np.array([0.0, 0.0, 0.04, 0.1])
 
 
 class PlaneLearner:
     def __init__(self, field_of_view: float | None = None, mounting_height: float | None = None) -> None:
-        self._prior = camera_prior(field_of_view, mounting_height)
-        self._estimate = Estimate(self._prior.mean)
-        self._earlier_planes: deque[Plane] = deque(maxlen=BUMP_PEOPLE)  # as each of the last people first came
+        self._prior = self._posterior = camera_prior(field_of_view, mounting_height)
+        self._sampler, self._bump_watch = Sampler(), BumpWatch()
+        self.time = self._steady_s = self._calm_s = 0.0
+        self._jolted = False
+        self._people = self._unfitted = 0
         self.strides: Strides = np.empty(0, STRIDE)
-        self.plane = self._estimate.plane(self._prior.spread[PITCH])
+        self.plane = plane_of(self._prior, USUAL_BOX, MIN_WOBBLE)
         self.settled = 0.0  # from 0, a guess, to 1
         self.bumps = 0
 
-    def learn(self, strides: Strides, sway: float = 0.0) -> None:
+    def learn(self, strides: Strides, time: float, sway: float = 0.0) -> None:
         """Takes in new strides. `sway` is how far the view has lately wandered up and down, in picture widths."""
-        known = (strides["person"][:, None] == self.strides["person"]).sum(axis=1)
-        moving = sway > MOVING_SWAY
-        strides = strides[(known < MAX_STRIDES_PER_PERSON) | moving]
+        moving = self._is_moving(time, sway > MOVING_SWAY)
+        if moving:
+            self._sampler.meet_again()
+        strides, first = self._sampler.pick(strides, time)
         if not len(strides):
             return
-        self.strides = np.concatenate([self.strides, strides])[-MAX_STRIDES:]
+        self.strides = np.concatenate([self.strides, strides])
+        self._unfitted += len(strides)
         if moving:
-            self.strides = self.strides[self.strides["time"] > strides["time"].max() - MOVING_MEMORY_S]
-        if self.settled < 1:
-            self._earlier_planes.clear()
-        else:
-            self._earlier_planes.extend([self.plane] * int(np.sum(known == 0)))
-            self._detect_bump()
-        self._refit(sway)
+            self._forget_before(time - MOVING_MEMORY_S)
+        elif first.any() and self._people >= JUDGING_PEOPLE:
+            since = self._bump_watch.judge(strides["boxes"][first, 1], self.plane.camera, time)
+            if since < math.inf:
+                self._forget_before(since)
+                self._sampler.meet_again()
+                self._people, self.bumps = 0, self.bumps + 1
+        if self._unfitted >= REFIT_SHARE * len(self.strides):
+            self._refit(sway if moving else 0.0)
 
     def resume(self, strides: Strides) -> None:
         """Goes on from the strides of an earlier run, whose people and times mean nothing now."""
-        self.strides = strides[-MAX_STRIDES:].copy()
-        self.strides["person"] = -1 - np.unique(self.strides["person"], return_inverse=True)[1]
-        self.strides["time"] = -MOVING_MEMORY_S
+        people, person = np.unique(strides["person"], return_inverse=True)
+        self.strides = strides.copy()
+        self.strides["person"], self.strides["time"] = -1 - person, -math.inf
+        self.strides["rank"] = np.array([self._sampler.rank(self.time) for _ in people])[person]
         if len(strides):
             for _ in range(RESUMING_FITS):
                 self._refit(0.0)
+        self._steady_s = MAX_STEADY_S * (self._people >= FEW_PEOPLE)
+
+    def _is_moving(self, time: float, swaying: bool) -> bool:
+        """People who move as one make a mounted camera seem to sway. It has stood still for long, or hangs high."""
+        elapsed, self.time = min(time - self.time, MAX_STEP_S), time
+        self._steady_s = min(max(self._steady_s + (-elapsed if swaying else elapsed), 0.0), MAX_STEADY_S)
+        if self._jolted and not swaying:
+            self._sampler.meet_again()
+            self._bump_watch.suspect()
+        self._jolted = swaying and (self._jolted or self._calm_s > JOLT_AFTER_S)
+        self._calm_s = 0.0 if swaying else self._calm_s + elapsed
+        return swaying and not self._steady_s and not (self.plane.camera.height > MAX_HANDHELD_M and self.settled > 0.5)
+
+    def _forget_before(self, time: float) -> None:
+        self.strides = self.strides[self.strides["time"] >= time]
+        self._bump_watch, self._unfitted = BumpWatch(), len(self.strides)
 
     def _refit(self, sway: float) -> None:
-        starts = [self._estimate, initial_estimate(self._prior, self.strides)] if self.settled < 1 else [self._estimate]
-        fits = [refine(start, self._prior, self.strides, self.plane.pitch_spread) for start in starts]
-        self._estimate = min(fits, key=lambda estimate: estimate.cost)
-        people = len(np.unique(self.strides["person"]))
-        self.plane = self._estimate.plane(float(np.hypot(self._horizon_spread(people), sway / self.plane.focal)))
-        self.settled = min(1.0, people / SETTLED_PEOPLE, SETTLED_PITCH_SPREAD / self.plane.pitch_spread)
+        self.strides, self._unfitted = thinned(self.strides), 0
+        starts = [self._posterior.mean]
+        if self._people < FEW_PEOPLE or sway:
+            starts.append(initial_guess(self._prior, self.strides))
+        fits = [refine(start, self._prior, self.strides, self.plane, paced=not sway) for start in starts]
+        self._posterior = min(fits, key=lambda fit: fit.cost)
+        self._people = len(np.unique(self.strides["person"]))
+        boxes = self.strides["boxes"].reshape(-1, 4)
+        typical = np.median(boxes, axis=0)
+        self.plane = plane_of(self._posterior, typical, self._wobble(boxes, typical, sway))
+        self.settled = min(settledness(self._posterior, self.plane, typical), self._people / FEW_PEOPLE)
 
-    def _horizon_spread(self, people: int) -> float:
-        """The error in pitch that would explain how people's heights waver, and allow for how few they are."""
-        plane, boxes = self._estimate.plane(0.0), self.strides["boxes"]
-        errors = _height_errors(plane, boxes)
-        unsteady = np.median(np.abs(errors[:, 1] - errors[:, 0])) + 0.2 / people
-        below_horizon = np.median(boxes[..., 3]) / plane.focal * plane.height / STATURE_M
-        return max(MIN_PITCH_SPREAD, float(unsteady * min(below_horizon, 0.3)))
-
-    def _detect_bump(self) -> None:
-        """A tilt makes everyone too tall or too short for their place. The plane that judges has not met them yet."""
-        if len(self._earlier_planes) < BUMP_PEOPLE:
-            return
-        newest_first = self.strides[::-1]
-        latest = np.sort(np.unique(newest_first["person"], return_index=True)[1])[:BUMP_PEOPLE]
-        errors = _height_errors(self._earlier_planes[0], newest_first["boxes"][latest, 1])
-        if np.all(errors > BUMP_ERROR) or np.all(errors < -BUMP_ERROR):
-            self.strides = newest_first[latest[::-1]]
-            self.settled = 0.0
-            self._earlier_planes.clear()
-            self.bumps += 1
-
-
-def _height_errors(plane: Plane, boxes: Floats) -> Floats:
-    """The logarithm of how much taller each box is than an adult's at its place."""
-    return np.log(boxes[..., 3] / plane.predict_heights(boxes)[0])
+    def _wobble(self, boxes: Floats, typical: Floats, sway: float) -> float:
+        """The sway, and the error in pitch that would explain how each person's height wavers."""
+        camera = camera_of(self._posterior.mean)
+        wavering = np.median(np.abs(np.diff(camera.compare(boxes)[0].reshape(-1, 2))))
+        below_horizon = typical[3] / camera.focal * camera.height / STATURE_M
+        return max(MIN_WOBBLE, math.hypot(wavering * min(below_horizon, 0.3), sway / camera.focal))

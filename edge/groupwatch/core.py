@@ -17,7 +17,7 @@ class Core:
         self._activity_result = NOBODY
 
     def step(self, time: float, detections: Detections) -> tuple[People, ActivityResult]:
-        people = self.tracker.step(time, detections)
+        people = self.tracker.ground.eased(time, self.tracker.step(time, detections))
         if self._recogniser.due(time):
             self._activity_result = self._recogniser.update(time, self.tracker.trails())
         return people, self._activity_result

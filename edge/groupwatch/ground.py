@@ -1,17 +1,26 @@
 """Pixels to metres: feeds the tracker's boxes to the plane learner, and keeps what it learnt between runs."""
 
+import math
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 
-from calibration_free.fit import ASPECT_RATIO, STRIDE
+from calibration_free.fit import ASPECT_RATIO
 from calibration_free.learner import PlaneLearner
+from calibration_free.paths import steady
+from calibration_free.plane import TOP_MARGIN, Plane
+from calibration_free.strides import STRIDE
 from groupwatch.kernel import kernel
-from groupwatch.records import Flags, Floats, GroundStatus, Ints, Size
+from groupwatch.records import Flags, Floats, GroundStatus, Ints, People, Size
 from groupwatch.settings.optics import Optics
 
 EDGE_SHARE = 0.01  # a box that ends this near the picture's edge may have been cut by it
+VELOCITY_STEP_S = 0.2
+MAX_DRIFT_SPEED = 0.3  # m/s at which a refit may move anybody
+FAR_M = 20.0  # and faster in proportion, beyond this
+CORNER_TO_CENTRE = np.eye(4) + np.eye(4, k=-2) / 2
 Person = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]
 Box = tuple[float, float, float, float]
 
@@ -28,33 +37,62 @@ class Ground:
 
     def __init__(self, optics: Optics) -> None:
         self._learner = PlaneLearner(optics.field_of_view, optics.mounting_height)
+        self._shown, self._anyone_shown, self._eased_at = self._learner.plane, False, 0.0
 
-    def locate(self, boxes: Floats, size: Size) -> Floats:
-        return self._learner.plane.locate(_normalised(boxes.reshape(-1, 4), *size).reshape(boxes.shape))
+    def locate(self, boxes: Floats, size: Size, step_s: float = VELOCITY_STEP_S) -> Floats:
+        """Boxes (N, K, 4) are paths that go back from now by `step_s`. Their doubtful steps in depth are shortened."""
+        position, doubts = _locate(self._learner.plane, boxes, size)
+        position = position.reshape(*boxes.shape[:-1], 2)
+        if boxes.ndim == 3:
+            steady(position, doubts.reshape(boxes.shape), step_s)
+        return position
+
+    def eased(self, time: float, people: People) -> People:
+        """The people on a plane that follows the fitted one so slowly that a refit does not look like a step."""
+        elapsed, self._eased_at = time - self._eased_at, time
+        shown, fitted = self._shown, self._learner.plane
+        if shown is fitted or not self._anyone_shown or not len(people.ids):
+            self._shown, self._anyone_shown = fitted, len(people.ids) > 0
+            return people
+        boxes = people.boxes @ CORNER_TO_CENTRE
+        before, position, share = _locate(shown, boxes, people.size)[0], people.position, 1.0
+        self._shown, allowed = fitted, MAX_DRIFT_SPEED * elapsed
+        while (drift := _drift(before, position)) > 1.2 * allowed + 1e-6:  # more than once where the way is curved
+            share *= allowed / drift
+            self._shown = shown.toward(fitted, share)
+            position = _locate(self._shown, boxes, people.size)[0]
+        return replace(people, position=position)
 
     def sin_depression(self, boxes: Floats, size: Size) -> Floats:
         """Of the line of sight to the feet: the pixels that a step ahead takes, over those of a step aside."""
-        plane = self._learner.plane
-        feet = (boxes[..., 1] + boxes[..., 3] / 2 - size[1] / 2) / size[0]
-        return np.abs(np.sin(plane.pitch + np.arctan(feet / plane.focal)))
+        return self._learner.plane.camera.sin_depression(_normalised(np.ascontiguousarray(boxes), *size))
 
     def standing_height(self, heads: Floats, size: Size) -> Floats:
         """Pixels from the top of each head (N, 2) to the feet of an upright adult. NaN where the plane cannot say."""
         return self._learner.plane.standing_heights((heads - np.array(size) / 2) / size[0]) * size[0]
 
+    @property
+    def is_guess(self) -> bool:
+        return not len(self._learner.strides)
+
     def learn(self, time: float, ids: Ints, boxes: Floats, seconds: float, sway: float, size: Size) -> None:
         """Each person's `boxes` (N, 2, 4) were seen `seconds` apart. `sway` is the camera's, in pixels."""
         whole = _clear_of_edges(boxes, size).all(axis=1)
-        strides = np.empty(whole.sum(), STRIDE)
+        strides = np.zeros(whole.sum(), STRIDE)
         strides["person"], strides["time"], strides["seconds"] = ids[whole], time, seconds
         strides["boxes"] = _normalised(boxes[whole].reshape(-1, 4), *size).reshape(-1, 2, 4)
-        self._learner.learn(strides, sway / size[0])
+        self._learner.learn(strides, time, sway / size[0])
+
+    def learn_at_a_glance(self, ids: Ints, boxes: Floats, size: Size) -> None:
+        """From one box (N, 4) of each person, as if they had stood there for a second."""
+        self.learn(self._learner.time, ids, np.stack((boxes, boxes), axis=1), 1.0, 0.0, size)
 
     def status(self) -> GroundStatus:
-        learner, plane = self._learner, self._learner.plane
-        figures = learner.settled, float(np.degrees(plane.pitch)), plane.height, plane.field_of_view
+        learner, camera = self._learner, self._learner.plane.camera
+        figures = learner.settled, math.degrees(camera.pitch), camera.height, camera.field_of_view
         settled, pitch, height, field_of_view = (round(figure, 2) for figure in figures)
-        return GroundStatus(settled, pitch, height, field_of_view, learner.bumps)
+        roll, distortion = round(math.degrees(camera.roll), 2), round(camera.distortion, 2)
+        return GroundStatus(settled, pitch, height, field_of_view, learner.bumps, roll, distortion)
 
     def dump(self) -> bytes:
         strides = self._learner.strides
@@ -64,16 +102,31 @@ class Ground:
     def load(self, stored: bytes) -> None:
         """Raises ValueError, and changes nothing, if `stored` is not what `dump` gave."""
         rows = msgspec.json.decode(stored, type=StoredGround).strides
-        strides = np.array([(person, 0.0, seconds, boxes) for person, seconds, boxes in rows], STRIDE)
+        strides = np.array([(person, 0.0, seconds, boxes, 0.0) for person, seconds, boxes in rows], STRIDE)
         boxes = strides["boxes"]
         if np.any(strides["seconds"] < 0.01) or np.any(boxes[..., 2:] <= 0) or np.any(np.abs(boxes) > 100):
             raise ValueError("it holds impossible boxes")
         self._learner.resume(strides)
 
 
+def _locate(plane: Plane, boxes: Floats, size: Size) -> tuple[Floats, Floats]:
+    return plane.locate(_normalised(boxes.reshape(-1, 4), *size), -size[1] / size[0] / 2)
+
+
 def _clear_of_edges(boxes: Floats, size: Size) -> Flags:
     room = np.array(size) * (0.5 - EDGE_SHARE) - np.abs(boxes[..., :2] - np.array(size) / 2)
-    return np.asarray((room > boxes[..., 2:] / 2).all(axis=-1))
+    below_top = boxes[..., 1] - boxes[..., 3] / 2 > TOP_MARGIN * size[0]
+    return np.asarray((room > boxes[..., 2:] / 2).all(axis=-1) & below_top)
+
+
+@kernel
+def _drift(before: Floats, after: Floats) -> float:
+    """The most that anyone has moved. Far people count for less, or they would hold everybody back."""
+    most = 0.0
+    for row in range(len(before)):
+        moved = math.hypot(after[row, 0] - before[row, 0], after[row, 1] - before[row, 1])
+        most = max(most, moved / max(math.hypot(before[row, 0], before[row, 1]) / FAR_M, 1.0))
+    return most
 
 
 @kernel

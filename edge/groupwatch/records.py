@@ -87,6 +87,8 @@ class GroundStatus:
     mounting_height: float  # metres
     field_of_view: float  # degrees from left to right
     bumps: int  # how often it was found to have been moved
+    roll: float = 0.0  # degrees by which the horizon falls toward the right
+    distortion: float = 0.0  # 0 for straight lines, about 1 for a fisheye of 100 degrees
 
 
 @dataclass(frozen=True, slots=True)

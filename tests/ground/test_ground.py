@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
+from groupwatch.activity.weights import load_weights
+from groupwatch.core import Core
 from groupwatch.ground import Ground
+from groupwatch.preview.ground_map import STEP, walked
 from groupwatch.settings.optics import Optics
 from groupwatch.tracking.tracker import Tracker
 from tests.rig.pinhole import Camera, Crowd
@@ -77,10 +80,10 @@ def test_boxes_that_the_bottom_edge_cuts_off_are_not_learnt_from_and_still_place
 @pytest.mark.parametrize("degrees", [-8, -4, 8])
 def test_a_bumped_camera_is_noticed_and_learnt_again(degrees):
     tracker, bumped = watch(MOUNTED), dataclasses.replace(MOUNTED, pitch=MOUNTED.pitch + degrees)
-    assert distance_error(tracker.ground, bumped) > 0.1
+    assert distance_error(tracker.ground, bumped) > 0.06
     watch(bumped, tracker=tracker, start=120, seconds=60)
     assert tracker.ground.status().bumps == 1
-    assert distance_error(tracker.ground, bumped) < 0.08
+    assert distance_error(tracker.ground, bumped) < 0.06
 
 
 def test_a_ceiling_camera_that_looks_straight_down_gives_sensible_metres():
@@ -147,3 +150,35 @@ def test_a_head_tells_how_tall_an_adult_stands_there_unless_the_camera_is_at_eye
     assert np.isnan(Ground(Optics()).standing_height(heads, MOUNTED.size)).all()
     eye_level = watch(Camera(1.7, 3, 65), seconds=30).ground
     assert np.isnan(eye_level.standing_height(heads, MOUNTED.size)).all()
+
+
+def test_a_refit_does_not_move_people_who_stand():
+    camera, core, crowd = Camera(5, 25, 100), Core(Optics(), load_weights(None)), Crowd(middle=(0, 9), every=0.7)
+    standing, places, speeds = camera.boxes([(-8, 12), (7, 13)]), [], []
+    for time in np.arange(0, 60, 0.125):
+        walkers = camera.boxes(*crowd.at(time - 8))
+        people, _ = core.step(time, camera.detect(np.concatenate([standing, walkers])))
+        places.append(people.position[:2])
+        speeds.append(people.speed[:2])
+    places, speeds = np.array(places[5:]), np.array(speeds[5:])
+    assert np.linalg.norm(places[-1] - places[0], axis=1).min() > 2
+    assert np.linalg.norm(np.diff(places, axis=0), axis=2).max() / 0.125 < 0.6
+    assert speeds.max() < 0.1
+    assert np.sort(places[-1], axis=0) == pytest.approx(locate(core.tracker.ground, camera, standing), abs=0.5)
+
+
+def test_a_refit_leaves_no_trail_on_the_map():
+    steps = np.array([(time, 1, (0, 10 + 0.3 * time), 0) for time in (0, 1, 2)], STEP)
+    assert walked(steps, 3, np.array([0, 10.9])) == pytest.approx(np.tile((0, 10.9), (4, 1)))
+    steps["speed"] = 0.3
+    assert walked(steps, 3, np.array([0, 10.9]))[-1] == pytest.approx((0, 10))
+
+
+@pytest.mark.parametrize("fps", [5, 7, 15, 30])
+def test_a_new_walker_has_no_speed_until_it_is_known(fps):
+    tracker = watch(MOUNTED, seconds=20)
+    times = np.arange(0, 1.5, 1 / fps)
+    speeds = np.concatenate([tracker.step(30 + t, MOUNTED.detect(MOUNTED.boxes([(1.3 * t, 12)]))).speed for t in times])
+    assert np.isnan(speeds[0])
+    assert speeds[~np.isnan(speeds)] == pytest.approx(1.3, abs=0.45)
+    assert not np.isnan(speeds[round(0.6 * fps) :]).any()

@@ -10,9 +10,10 @@ from groupwatch.preview.canvas import Canvas, direction, plain, rounded
 from groupwatch.preview.view import View
 from groupwatch.records import Flags, Floats, Ints, Picture, Size
 
-STEP = np.dtype([("time", float), ("person", np.int64), ("position", float, 2)])
+STEP = np.dtype([("time", float), ("person", np.int64), ("position", float, 2), ("speed", float)])
 STEP_S, TRAIL_S, MEMORY_S = 0.25, 2.5, 8.0
 GLIDE_S = 0.5
+MAX_STRETCH = 1.2  # of a step over its speed, which is a mean over the last second
 MIN_SPAN_M = 8.0
 FARTHEST_M = 100.0  # beyond this a position is a guess, and must not squeeze the rest
 MARGIN_M = 2.0
@@ -31,7 +32,7 @@ class GroundMap:
 
     def draw(self, view: View, size: Size, scale: float) -> Picture:
         placed = np.isfinite(view.people.position[:, 0])
-        self._follow(view.time, view.people.ids[placed], view.people.position[placed])
+        self._follow(view.time, view.people.ids[placed], view.people.position[placed], view.people.speed[placed])
         sheet = _Sheet(plain(size, style.GROUND), scale, self._window)
         _draw_sight(sheet, view.field_of_view)
         _draw_grid(sheet)
@@ -39,13 +40,13 @@ class GroundMap:
         _draw_crowd(sheet, view, placed, self._past[self._past["time"] > view.time - TRAIL_S])
         return sheet.pixels
 
-    def _follow(self, time: float, ids: Ints, positions: Floats) -> None:
+    def _follow(self, time: float, ids: Ints, positions: Floats, speeds: Floats) -> None:
         """Glides toward the window that holds everyone of the last few seconds."""
         elapsed, self._time = time - self._time, time
         self._past = self._past[self._past["time"] > time - MEMORY_S]
         if not len(self._past) or time - self._past["time"][-1] >= STEP_S:
             steps = np.empty(len(ids), STEP)
-            steps["time"], steps["person"], steps["position"] = time, ids, positions
+            steps["time"], steps["person"], steps["position"], steps["speed"] = time, ids, positions, speeds
             self._past = np.concatenate([self._past, steps])
         near = self._past["position"][np.hypot(*self._past["position"].T) < FARTHEST_M]
         if len(near):
@@ -63,6 +64,14 @@ class _Sheet(Canvas):
 
     def at(self, positions: Floats) -> Floats:
         return np.asarray((positions - (self.low[0], self.high[1])) * (self.metre, -self.metre))
+
+
+def walked(steps: NDArray[np.void], time: float, position: Floats) -> Floats:
+    """One person's trail, back from where they are. Steps are cut to their speed, so that a refit leaves none."""
+    moves = np.diff(steps["position"], axis=0, append=[position])
+    allowed = MAX_STRETCH * steps["speed"] * np.diff(steps["time"], append=time)
+    moves *= np.fmin(allowed / (np.hypot(*moves.T) + 1e-9), 1)[:, None]
+    return np.vstack([position, position - np.cumsum(moves[::-1], axis=0)])
 
 
 def _draw_sight(sheet: _Sheet, field_of_view: float) -> None:
@@ -101,8 +110,8 @@ def _draw_crowd(sheet: _Sheet, view: View, placed: Flags, trails: NDArray[np.voi
     for group, outline in outlines:
         sheet.fill(outline, style.group_colour(group), 0.2)
     for row in np.flatnonzero(placed):
-        trail = sheet.at(trails["position"][trails["person"] == people.ids[row]])
-        sheet.path(np.vstack([trail, spots[row]]), style.blend(colours[row], style.GROUND), 1.5)
+        trail = walked(trails[trails["person"] == people.ids[row]], view.time, people.position[row])
+        sheet.path(sheet.at(trail), style.blend(colours[row], style.GROUND), 1.5)
     for row in np.flatnonzero(placed):
         # Facing is as it looks in the picture, where 90 is along the line of sight.
         degrees = people.facing[row] - math.degrees(math.atan2(*people.position[row]))

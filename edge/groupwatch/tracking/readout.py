@@ -12,12 +12,15 @@ from groupwatch.tracking.history import History
 from groupwatch.tracking.params import PackedParams, TrackerParams
 from groupwatch.tracking.table import Track, Tracks
 
+MIN_TIMED_S = 0.39  # a younger track has no speed yet
 TRAIL_AGES = np.arange(TRAIL_SAMPLES, dtype=np.float64) * TRAIL_STEP_S
 
 
 def people(tracks: Tracks, ground: Ground, size: Size, packed: PackedParams) -> People:
     rows = _by_id(tracks, _published(tracks, *size, packed))
     ids, boxes, occluded, facing, speed, lifeless = _columns(tracks, rows, packed)
+    if ground.is_guess and len(rows):  # a first fit, before anyone is published where they would have to glide from
+        ground.learn_at_a_glance(tracks["id"][rows], boxes, size)
     position = ground.locate(boxes, size)
     return People(size, ids, _to_corner(boxes), occluded, facing, position, speed, lifeless)
 
@@ -27,7 +30,7 @@ def trails(
 ) -> Trails:
     rows = _by_id(tracks, (tracks["id"] > 0) & ~tracks["lifeless"])
     boxes, facing = history.sample(tracks, rows, TRAIL_AGES)
-    position = ground.locate(boxes, size)
+    position = ground.locate(boxes, size, TRAIL_STEP_S)
     return Trails(
         ids=tracks["published_id"][rows],
         age=time - tracks["first_seen"][rows],
@@ -85,7 +88,8 @@ def _columns(tracks: Tracks, rows: Ints, packed: PackedParams) -> tuple[Ints, Fl
         track = tracks[row]
         ids[place], occluded[place], lifeless[place] = track["published_id"], track["missed"], track["lifeless"]
         boxes[place, 0], boxes[place, 1], boxes[place, 2], boxes[place, 3] = track["box"]
-        speed[place] = math.hypot(track["velocity"][0], track["velocity"][1])
+        timed = track["last_seen"] - track["first_seen"] > MIN_TIMED_S
+        speed[place] = math.hypot(track["velocity"][0], track["velocity"][1]) if timed else math.nan
         facing[place] = _facing(track, speed[place], packed[0])
     return ids, boxes, occluded, facing, speed, lifeless
 
@@ -96,7 +100,7 @@ def _facing(track: Track, speed: float, params: TrackerParams) -> float:
     right, away = track["facing"]
     if right**2 + away**2 > params.publish_min_facing**2:
         return math.degrees(math.atan2(away, right)) % 360
-    if speed < params.heading_min_speed:
+    if not speed >= params.heading_min_speed:
         return math.nan
     heading = math.atan2(track["velocity"][1], track["velocity"][0])
     return (math.degrees(heading - math.atan2(track["position"][1], track["position"][0])) + 90) % 360
