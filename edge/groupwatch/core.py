@@ -1,25 +1,38 @@
 """From detections to people and what they do. No clock, thread or file: the same input gives the same output."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from groupwatch.activity.recogniser import NOBODY, Recogniser
 from groupwatch.activity.weights import Weights
 from groupwatch.records import ActivityResult, Detections, People
+from groupwatch.scattering import ScatteringDetector
 from groupwatch.settings.optics import Optics
 from groupwatch.tracking.params import DEFAULT_PARAMS, TrackerParams
 from groupwatch.tracking.tracker import Tracker
+
+STABILISED_S = 1.0  # for which the picture must have told the camera's motion, for speeds to be free of it
 
 
 class Core:
     def __init__(self, optics: Optics, weights: Weights, params: TrackerParams = DEFAULT_PARAMS) -> None:
         self.tracker = Tracker(optics, params=params)
         self._recogniser = Recogniser(weights)
+        self._scattering = ScatteringDetector()
         self._activity_result = NOBODY
+        self._unstabilised_at = -math.inf
 
     def step(self, time: float, detections: Detections) -> tuple[People, ActivityResult]:
         people = self.tracker.ground.eased(time, self.tracker.step(time, detections))
+        if detections.camera_motion is None:
+            self._unstabilised_at = time
         if self._recogniser.due(time):
-            self._activity_result = self._recogniser.update(time, self.tracker.trails())
+            trails = self.tracker.trails()
+            self._activity_result = self._recogniser.update(time, trails)
+            if scene := self._scattering.update(time, trails, time - self._unstabilised_at > STABILISED_S):
+                self._activity_result = replace(self._activity_result, scene=scene)
         return people, self._activity_result
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import time
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 
 from groupwatch.events.records import Event
 from groupwatch.settings.site import DEFAULT_RULES, Line, Rule, Zone
-from tests.rig.scenes import Stage, assert_paired, doing
+from tests.rig.scenes import NOBODY, Stage, assert_paired, doing
 
 TILLS = {"tills": Zone(((0.4, 0), (1, 0), (1, 1), (0.4, 1)))}
 QUEUE = doing("queuing", range(6))
@@ -22,6 +23,20 @@ def test_a_long_queue_is_raised_with_a_sentence_and_cleared():
     assert raised.message == "6 people have been queuing at tills for 30 s"
     assert (cleared.state, cleared.episode) == ("cleared", raised.episode)
     assert cleared.duration_s == pytest.approx(100, abs=3)
+
+
+def test_a_rule_counts_those_who_run_anywhere_or_in_a_zone():
+    actions = {1: "running", 2: "running", 3: "walking", 4: "running"}
+    feet = {1: (100, 500), 2: (500, 500), 3: (600, 500), 4: (700, 500)}
+    asked = {"three": (3, None), "four": (4, None), "two there": (2, "tills"), "three there": (3, "tills")}
+    rules = {name: Rule("running", size, min_duration_s=2, zone=zone) for name, (size, zone) in asked.items()}
+    stage = Stage(TILLS, rules=rules).play(4, replace(NOBODY, actions=actions), feet)
+    assert {alert.rule: alert.message for alert in stage.alerts()} == {
+        "three": "3 people have been running for 2 s",
+        "two there": "2 people have been running at tills for 2 s",
+    }
+    stage.play(7, replace(NOBODY, actions=dict.fromkeys(actions, "walking")), feet)
+    assert states(stage) == ["raised", "raised", "cleared", "cleared"]
 
 
 @pytest.mark.parametrize(

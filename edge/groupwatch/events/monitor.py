@@ -101,11 +101,20 @@ class Monitor:
         self._queues.step(ongoing)
 
         sightings: dict[Hashable, Sighting] = {episode: episode.latest for episode in ongoing if episode.seen == time}
-        if "present" in self._watched:
-            sightings[None] = Sighting("present", self._present, 1)
-            for name, occupants in self._zones.occupants().items():
-                sightings[name] = Sighting("present", occupants, 1, zones=(name,))
+        if not self._watched.isdisjoint(("present", "running")):
+            sightings |= self._headcounts(activity_result.actions)
         return news + self._step_alarms(time, time, sightings, clock)
+
+    def _headcounts(self, actions: Mapping[int, str]) -> Sightings:
+        """Who is present and who runs, in the whole picture and in each zone."""
+        places = {(): self._present} | {(name,): people for name, people in self._zones.occupants().items()}
+        sightings: dict[Hashable, Sighting] = {}
+        for zones, people in places.items():
+            sightings["present", zones] = Sighting("present", people, 1, zones=zones)
+            if "running" in self._watched:
+                runners = tuple(person for person in people if actions.get(person) == "running")
+                sightings["running", zones] = Sighting("running", runners, 1, zones=zones)
+        return sightings
 
     def _step_alarms(self, time: float, since: float, sightings: Sightings, clock: datetime.time | None) -> News:
         """Each alarm gets only the sightings of its activity in its zone."""

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from typing import Literal
 
 from groupwatch.events.records import Alert, Interruption, Sighting
-from groupwatch.labels import PUBLISHED_ACTIVITIES
+from groupwatch.labels import PUBLISHED_ACTIVITIES, SCATTERING
 from groupwatch.settings.site import Rule
 
 GRACE_S = 5.0  # for this long a rule's conditions may fail without ending it
@@ -123,8 +123,10 @@ def _sentence(seen: Sighting, seconds: float, raised: bool) -> str:
         return f"The camera has sent no picture for {span}" if raised else f"The camera is back after {span}"
     row = PUBLISHED_ACTIVITIES.get(seen.activity)
     doing = row.phrase if row and row.phrase else seen.activity.replace("_", " ")
-    doing += f" at {' and '.join(seen.zones)}" if seen.zones else ""
+    where = f" at {' and '.join(seen.zones)}" if seen.zones else ""
     if not raised:
-        return f"Over after {span}: people {doing}"
+        return f"Over after {span}: people {doing}{where}"
+    if seen.activity == SCATTERING.name:  # an onset, whose length says little
+        return f"A crowd of about {len(seen.members)} people has suddenly started to run{where}"
     who = "1 person has" if len(seen.members) == 1 else f"{len(seen.members)} people have"
-    return f"{who} been {doing} for {span}"
+    return f"{who} been {doing}{where} for {span}"

@@ -16,7 +16,8 @@ Seconds = Annotated[float, Meta(ge=0, le=7 * 86400)]
 if TYPE_CHECKING:
     Watched = str
 else:
-    Watched = Literal[(*PUBLISHED_ACTIVITIES, "present", "camera_down")]  # "present" is people, whatever they do
+    # "present" is people, whatever they do, and "running" is those with that action, together or not.
+    Watched = Literal[(*PUBLISHED_ACTIVITIES, "present", "running", "camera_down")]
 
 
 class Area(Section, frozen=True):
@@ -68,6 +69,7 @@ DEFAULT_RULES: Mapping[str, Rule] = {
     "long-queue": Rule("queuing", min_size=5, min_duration_s=30, min_confidence=0.6, cooldown_s=300),
     "chasing": Rule("chasing", min_size=2, min_duration_s=2, min_confidence=0.7),
     "crowd-gathering": Rule("gathering", min_size=8, min_duration_s=5, min_confidence=0.7, cooldown_s=300),
+    "scattering": Rule("scattering", cooldown_s=10),
     "camera-down": Rule("camera_down", min_duration_s=10),
 }
 
