@@ -25,10 +25,10 @@ DETECTOR_S, POSE_S = 0.023, 0.002  # as published for YOLOv8m and RTMPose-s on a
 
 
 class ScriptedNetworks:
-    def find(self, picture, shrink):
+    def find(self, picture, focus, max_pixels):
         time.sleep(DETECTOR_S)
         across = 100 + 130 * np.arange(PEOPLE) + 60 * np.sin(time.monotonic() + np.arange(PEOPLE))
-        return Found(np.array([[x, 300, 50, 140] for x in across]), np.full(PEOPLE, 0.9), None)
+        return Found(np.array([[x, 300, 50, 140] for x in across]), np.full(PEOPLE, 0.9), None, 640 * 640)
 
     def keypoints(self, picture, boxes):
         time.sleep(POSE_S * len(boxes))

@@ -17,6 +17,7 @@ from groupwatch.perception.detector import Detector
 from groupwatch.perception.networks import choose_networks
 from groupwatch.perception.pose import Pose
 from groupwatch.perception.stillness import Stillness
+from groupwatch.records import Frame
 from groupwatch.settings.networks import Networks
 from groupwatch_models import store
 
@@ -45,12 +46,12 @@ def main():
         before, picture = (cv2.resize(frame, size) for frame in frames)
         person = np.array([0.4, 1]) * size[1] / 7
         boxes = np.c_[np.random.default_rng(0).random((count, 2)) * (size - person), np.tile(person, (count, 1))]
-        sketches = flow.grey_frame(before), flow.grey_frame(picture)
+        sketches = [flow.grey_frame(Frame(1, moment, 0, one)) for moment, one in ((0, before), (0.1, picture))]
         camera, stillness = CameraMotion(), Stillness()
         camera.step(sketches[0], 0, boxes)
         steps = [
-            partial(flow.grey_frame, picture),
-            partial(flow.carry, *sketches, boxes),
+            partial(flow.grey_frame, Frame(1, 0, 0, picture)),
+            partial(flow.carry, *sketches, flow.Carried.of(boxes)),
             partial(camera.step, sketches[1], 0.1, boxes),
             partial(detector.find, picture),
             partial(appearance, picture, boxes),

@@ -28,6 +28,12 @@ def test_a_missed_budget_is_named_and_fails(groupwatch):
     assert "tracks were over budget" in printed
 
 
+def test_stale_answers_fail_although_every_message_is_on_time(groupwatch):
+    status, printed = bench(groupwatch, "stale")
+    assert status == 1
+    assert "the detector's answers miss their budget of 750 ms" in printed
+
+
 def test_a_camera_that_is_away_fails_and_is_not_waited_for(groupwatch):
     assert bench(groupwatch, "unplugged") == (1, "")
     assert "it is unplugged" in groupwatch.log()

@@ -31,7 +31,7 @@ def recorded(name):
 
 def assert_same_people(network, record):
     """The best of ours are among theirs, and the best of theirs are ours or were suppressed by one of ours."""
-    own_scores = replace(network.profile, score_scale=((0, NOISE), (1, NOISE + 1)))
+    own_scores = replace(network.profile, score_scale=((0, NOISE), (1, NOISE + 1)), debias=None)
     found = Detector(replace(network, profile=own_scores), CpuSession(network, 1)).find(record["picture"])
     count = min(COMPARED, int(np.sum(record["scores"] > 0.25)))
     assert count >= 2

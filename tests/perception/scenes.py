@@ -24,6 +24,7 @@ class Stage:
 
     def __init__(self, size=(640, 360)):
         self.background, self.truth, self.asked = texture(*size, seed=0), {}, []
+        self.focuses = []
         self.before_answering = lambda: None
         self.light = lambda picture: picture
 
@@ -35,13 +36,14 @@ class Stage:
         self.truth[id(picture)] = picture, np.reshape(boxes, (-1, 4)).astype(float)
         return Frame(index + 1, index / FPS, 0.0, picture)
 
-    def find(self, picture, shrink):
+    def find(self, picture, focus, max_pixels):
         if id(picture) not in self.truth:  # it has been turned
             return Found(np.empty((0, 4)), np.empty(0), None)
-        self.asked.append(shrink)
+        self.asked.append(max_pixels)
+        self.focuses.append(focus)
         self.before_answering()
         boxes = self.truth[id(picture)][1]
-        return Found(boxes, np.full(len(boxes), 0.9), None)
+        return Found(boxes, np.full(len(boxes), 0.9), None, 100_000)
 
     @contextmanager
     def perceiver(self, live, pose=None, detector_rate=5, pose_rate=8):

@@ -1,19 +1,21 @@
+import itertools
 import threading
 from collections import Counter
 from concurrent.futures import wait
 
+import cv2
 import numpy as np
 import pytest
 
 from groupwatch.errors import GroupwatchError
 from groupwatch.perception import scheduler
-from groupwatch.perception.geometry import iou
+from groupwatch.perception.geometry import iou, shared_area
 from groupwatch.perception.perceiver import open_perceiver
 from groupwatch.records import Frame
 from groupwatch.settings.networks import Networks
 from groupwatch.settings.optics import Optics
 from groupwatch.tracking.tracker import Tracker
-from tests.perception.scenes import FPS, Stage
+from tests.perception.scenes import FPS, Stage, texture
 from tests.rig import until
 
 STANDER = (500, 100, 40, 120)
@@ -30,7 +32,7 @@ class CountingPose:
         self.turns = Counter()
 
     def keypoints(self, picture, boxes):
-        self.turns.update(boxes[:, 1].tolist())
+        self.turns.update(boxes[:, 1].round(-1).tolist())
         keypoints = np.ones((len(boxes), 17, 4))
         keypoints[:, 1::2, 0] = 2
         return keypoints
@@ -88,8 +90,10 @@ def test_a_hung_detector_is_an_error(monkeypatch):
         perceiver.perceive(stage.frame(0, STANDER))
         monkeypatch.setattr(scheduler, "HUNG_S", 0.0)
         stage.before_answering = release.wait
+        perceiver.perceive(stage.frame(6, STANDER))
+        until(lambda: len(stage.asked) == 2)
         with pytest.raises(GroupwatchError, match="have not answered"):
-            [perceiver.perceive(stage.frame(index, STANDER)) for index in range(1, 10)]
+            perceiver.perceive(stage.frame(7, STANDER))
         release.set()
 
 
@@ -125,21 +129,104 @@ def test_pose_keeps_to_its_budget_and_serves_those_who_stand_first():
     assert found.facing[0] == 270
 
 
-def test_work_is_shed_in_the_stated_order_and_comes_back():
+@pytest.fixture
+def turn_takes(monkeypatch):
+    """Sets the time that the scheduler measures for an answer."""
+
+    def take(seconds):
+        clock = itertools.count(step=seconds / 2)  # it is read at the request, and before and after the turn
+        monkeypatch.setattr(scheduler, "monotonic", lambda: next(clock))
+        monkeypatch.setattr(scheduler.Scheduler, "check_alive", lambda self: None)
+
+    return take
+
+
+def test_work_is_shed_in_the_stated_order_and_comes_back(turn_takes):
     stage, pose, done = Stage(), CountingPose(), []
-    with stage.perceiver(live=False, pose=pose, pose_rate=4) as perceiver:
+    turn_takes(0.1)
+    with stage.perceiver(live=False, pose=pose, pose_rate=2) as perceiver:
         for period, level in enumerate([0, 0, 1, 2, 3, 0]):
-            perceiver.shed(level)
+            perceiver.limit(level, 0.75)
             pose.turns.clear()
             stage.asked.clear()
-            for index in range(60 * period, 60 * period + 60):
+            for index in range(120 * period, 120 * period + 120):
                 perceiver.perceive(stage.frame(index, STANDER))
             done.append((pose.turns.total(), len(stage.asked), stage.asked[-1]))
 
-    poses, answers, sizes = zip(*done[1:], strict=True)
-    assert poses == pytest.approx((8, 2, 2, 2, 8), abs=1)
-    assert answers == (10, 10, 5, 5, 10)
-    assert sizes == (1, 1, 1, 0.75, 1)
+    poses, answers, pixels = zip(*done[1:], strict=True)
+    assert poses == pytest.approx((7, 2, 2, 2, 7), abs=1)
+    assert answers == (20, 20, 10, 10, 20)
+    assert np.divide(pixels, pixels[0]) == pytest.approx((1, 1, 1, 0.5, 1))
+
+
+def test_a_slower_machine_asks_for_fewer_pixels_and_at_last_for_fewer_poses(turn_takes):
+    done = []
+    for seconds in 0.1, 0.2, 0.5:
+        stage, pose = Stage(), CountingPose()
+        turn_takes(seconds)
+        with stage.perceiver(live=False, pose=pose, pose_rate=2) as perceiver:
+            perceiver.limit(0, 0.75)
+            for index in range(4 * FPS):
+                perceiver.perceive(stage.frame(index, STANDER))
+        done.append((stage.asked[-1] * seconds / 100_000, pose.turns.total()))
+
+    answer_s, poses = zip(*done, strict=True)
+    assert answer_s == pytest.approx([0.195] * 3)
+    assert poses[0] == poses[1] > 2 * poses[2]
+
+
+def test_a_detector_that_rests_is_not_late_but_one_that_is_waited_for_is():
+    stage, release = Stage(), threading.Event()
+    with stage.perceiver(live=True) as perceiver:
+        for index in range(FPS + 1):
+            perceiver.perceive(stage.frame(index))
+        assert (perceiver.detection_age_s, perceiver.detection_delay_s) == (1, 0)
+        stage.before_answering = release.wait
+        for index in range(FPS + 1, 2 * FPS + 2):
+            perceiver.perceive(stage.frame(index, walker(index)))
+        assert perceiver.detection_delay_s == pytest.approx(1)
+        release.set()
+
+
+def test_the_focus_is_on_people_and_on_changes_and_now_and_then_on_everything():
+    stage = Stage()
+    with stage.perceiver(live=False) as perceiver:
+        for index in range(11 * FPS):
+            perceiver.perceive(stage.frame(index, STANDER, *[(100, 200, 30, 90)] * (index >= 60)))
+
+    assert [index for index, focus in enumerate(stage.focuses) if focus.regions is None] == [0, 50]
+    before, at_arrival = (shared_area(np.array([STANDER, (100, 200, 30, 90)]), f.regions) for f in stage.focuses[9:11])
+    assert before.max(1).tolist() == [40 * 120, 0]
+    assert at_arrival.max(1) == pytest.approx([40 * 120, 30 * 90], rel=0.1)
+
+
+def test_flow_steadies_boxes_that_jitter():
+    stage, rng, errors = Stage(), np.random.default_rng(0), []
+    with stage.perceiver(live=False) as perceiver:
+        for index in range(5 * FPS):
+            frame = stage.frame(index, walker(index))
+            stage.truth[id(frame.picture)][1][:] += rng.normal(0, 4, 4)
+            errors.append(perceiver.perceive(frame).boxes[0] - walker(index))
+    assert np.std(errors[FPS:]) < 2.5
+
+
+def test_flow_carries_the_scale_of_someone_who_comes_nearer():
+    stage, body = Stage(), texture(60, 180, seed=1)
+    with stage.perceiver(live=False, detector_rate=0.5) as perceiver:
+        perceiver.perceive(stage.frame(0, (300, 100, 40, 120)))
+        for index in range(1, 31):
+            frame, (width, height) = stage.frame(index), (40 + index // 3, 120 + index)
+            frame.picture[100 : 100 + height, 300 : 300 + width] = cv2.resize(body, (width, height))
+            found = perceiver.perceive(frame)
+    assert not found.fresh and found.boxes[0, 3] > 135
+
+
+def test_flow_does_not_hand_a_box_to_someone_who_passes_in_front():
+    stage = Stage()
+    with stage.perceiver(live=False, detector_rate=0.5) as perceiver:
+        for index in range(50):
+            found = perceiver.perceive(stage.frame(index, (100, 60, 40, 120), (10 + 4 * index, 50, 60, 180)))
+    np.testing.assert_allclose(found.boxes[0], (100, 60, 40, 120), atol=12)
 
 
 def infrared(picture):

@@ -4,14 +4,19 @@ import cv2
 import numpy as np
 import pytest
 
+from groupwatch.perception import flow
 from groupwatch.perception.appearance import appearance
 from groupwatch.perception.camera_motion import CameraMotion
-from groupwatch.perception.flow import grey_frame
 from groupwatch.perception.stillness import Stillness
+from groupwatch.records import Frame
 from tests.perception.scenes import texture
 
 NOBODY = np.empty((0, 4))
 SPOT = np.array([[100.0, 80, 34, 90]])
+
+
+def grey_frame(picture):
+    return flow.grey_frame(Frame(1, 0, 0, picture))
 
 
 def as_filmed(picture, rng, gain=1.0):
@@ -56,11 +61,11 @@ class Shop:
         self.empty, self.figure = frames[0].picture[300:540, :320], frames[0].picture[219:309, 252:286]
         self.stillness, self.rng = Stillness(), np.random.default_rng(0)
 
-    def look(self, time, places, gain=1.0):
+    def look(self, time, places, gain=1.0, missed=False):
         picture = self.empty.copy()
         for x in places:
             picture[80:170, x : x + 34] = self.figure
-        boxes = SPOT + np.array([[x - 100, 0, 0, 0] for x in places]).reshape(-1, 4)
+        boxes = SPOT + np.array([[x - 100, 0, 0, 0] for x in places if not missed]).reshape(-1, 4)
         jitter = self.rng.normal(0, 1, boxes.shape)
         return self.stillness.lifeless(as_filmed(picture, self.rng, gain), time, boxes + jitter).tolist()
 
@@ -83,3 +88,22 @@ def test_someone_who_arrives_counts_however_still_they_stand(sample_frames):
     shop = Shop(sample_frames)
     shop.look(0, [])
     assert not any(shop.look(time, [min(20 * time, 100)])[0] for time in range(1, 610, 2))
+
+
+@pytest.mark.parametrize("gap_s", [35, 300])
+@pytest.mark.parametrize("watched", [True, False], ids=["missed by the detector", "the camera is away"])
+@pytest.mark.parametrize("path", [[20, 60, 100, 100, 100], [100, 102, 100, 102, 100]], ids=["walked in", "was there"])
+def test_nobody_turns_lifeless_through_a_gap(path, watched, gap_s, sample_frames):
+    shop = Shop(sample_frames)
+    for time, x in enumerate(path):
+        shop.look(time, [x])
+    for time in range(5, 5 + gap_s * watched, 2):
+        shop.look(time, [100], missed=True)
+    assert not any(shop.look(gap_s + time, [100])[0] for time in range(5, 15))
+
+
+def test_the_spots_that_walkers_leave_are_forgotten(sample_frames):
+    shop = Shop(sample_frames)
+    for step in range(200):
+        shop.look(step / 2, [step * 14 % 280])
+    assert len(shop.stillness._spots) < 4

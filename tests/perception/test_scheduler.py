@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from groupwatch.perception import scheduler as scheduler_module
-from groupwatch.perception.keyframes import InferenceRequest
+from groupwatch.perception.keyframes import Answer, InferenceRequest
 from groupwatch.perception.scheduler import Scheduler
 from groupwatch.records import Detections
 from tests.rig import until
@@ -23,11 +23,11 @@ class Camera:
     def answer(self, request):
         self.served.append(request)
         self.go.wait()
-        return Detections((1, 1), np.ones((self.people, 4)), np.ones(self.people), np.zeros(self.people))
+        return Answer(Detections((1, 1), np.ones((self.people, 4)), np.ones(self.people), np.zeros(self.people)), 1)
 
 
 def request(name, live=True):
-    return InferenceRequest(name, None, 60, 1, None, live)
+    return InferenceRequest(name, None, None, 60, 1, None, live)
 
 
 @pytest.fixture

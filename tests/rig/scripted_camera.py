@@ -49,6 +49,10 @@ def open_scripted(name, pace, settings):
 class Networks:
     backend, detector_fps, detection_age_s, missing_rotation = "script", FPS, 0.0, 0
 
+    @property
+    def detection_delay_s(self):
+        return 1.0 if scene() == "stale" else 0.0
+
     def __init__(self, settings, live):
         with Path("loads").open("a") as loads:
             loads.write("loaded\n")
@@ -84,7 +88,7 @@ class Networks:
         """Six people, each walking to and fro across the middle."""
         return [[300 + 60 * np.sin(2.5 * now + k), 75 * k, 25, 65] for k in range(6)]
 
-    def shed(self, level):
+    def limit(self, shed, budget_s):
         pass
 
     def close(self):

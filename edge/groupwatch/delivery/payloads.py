@@ -146,6 +146,7 @@ class Status(Payload):
     ground: Annotated[GroundStatus, Meta(description="In metres and degrees; settled runs from 0 to 1")] | None
     temperature_c: float | None
     power_mode: str | None
+    detection_age_ms: Annotated[Percentiles, Meta(description="Less the time that the detector rests")] | None = None
 
 
 BY_TOPIC: dict[str, type[Payload]] = {

@@ -15,6 +15,7 @@ from groupwatch.perception.session import Network, Session
 from groupwatch.settings.networks import Networks
 
 RATES = {"onnxruntime": (4.0, 8.0), "tensorrt": (15.0, 60.0)}  # detector answers and poses a second
+MIN_LIVE_RATE = 8.0  # a live answer is late when it comes, so the next should not wait
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ def plan(settings: Networks, live: bool) -> Plan:
         from groupwatch.perception.cpu import CpuSession  # a service on TensorRT never loads onnxruntime
 
         detector, pose = choose_networks(settings, on_gpu=False)
-        open_session = partial(CpuSession, threads=max(_cores() - live, 1))  # live, the frame loop keeps a core
+        open_session = partial(CpuSession, threads=_cores())
     backend = "tensorrt" if on_gpu else "onnxruntime"
     detector_rate, pose_rate = RATES[backend]
     return Plan(
@@ -44,7 +45,7 @@ def plan(settings: Networks, live: bool) -> Plan:
         detector,
         pose,
         open_session,
-        settings.detector_rate or detector_rate,
+        settings.detector_rate or max(detector_rate, live * MIN_LIVE_RATE),
         settings.pose_rate or pose_rate,
     )
 

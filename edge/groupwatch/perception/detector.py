@@ -1,4 +1,4 @@
-"""Fits a picture to a detector's input, and its answer back to the picture."""
+"""Finds the people in a picture: shares pixels out among looks, runs the network on each, and joins the answers."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from groupwatch.errors import GroupwatchError
-from groupwatch.perception.geometry import resize, size_of
+from groupwatch.perception.geometry import size_of
+from groupwatch.perception.looks import SURVEY, Focus, Look, Tile
 from groupwatch.perception.session import Network, Session
 from groupwatch.records import Floats, Picture, Size
 from groupwatch_models.builders.profiles import DetectorProfile
@@ -15,7 +16,12 @@ from groupwatch_models.builders.profiles import DetectorProfile
 STRIDE = 32
 PADDING = 114
 NOISE = 0.1
-SAME_PERSON_IOU = 0.7
+SAME_PERSON_IOU = 0.6
+MAX_TILES = 4
+SMALLEST_LOOK = 0.2  # of the network's usual pixels; on fewer, DETR falls apart
+PERSON_HEIGHT = 0.088  # wanted in the input, as a share of the side of a square of the usual pixels
+CROWDED_ZOOM = 2.5  # added to the scale when all stand on top of each other
+MAX_ZOOM = 3.0  # over the scale at which the whole picture has the usual pixels
 
 
 class NotANumberError(GroupwatchError):
@@ -27,55 +33,94 @@ class DetectorNetwork(Network):
     profile: DetectorProfile
     finds_keypoints: bool = False
 
+    @property
+    def usual_pixels(self) -> int:
+        return self.usual[1] * self.usual[2]
+
+    @property
+    def takes_any_shape(self) -> bool:
+        return self.smallest != self.largest
+
 
 @dataclass(frozen=True, slots=True)
 class Found:
     boxes: Floats  # (N, 4) best first
     scores: Floats  # (N,) on groupwatch's one scale
     keypoints: Floats | None  # (N, 17, 3) in input pixels
+    pixels: int = 0  # that the network was given
 
 
 class Detector:
     def __init__(self, network: DetectorNetwork, session: Session) -> None:
         self._network, self._session = network, session
 
-    def find(self, picture: Picture, shrink: float = 1) -> Found:
-        """`shrink` scales the input of a network that takes any shape."""
-        size = size_of(picture)
-        width, height = self._input_size(size, shrink)
-        batch = self._session.batch((1, height, width, 3))
-        offset, scale = _place(picture, batch[0], self._network.profile)
-        rows = self._session.run(batch)[0]
+    def find(self, picture: Picture, focus: Focus = SURVEY, max_pixels: float = math.inf) -> Found:
+        """The smallest look is taken even if it has more than `max_pixels`, and a survey may have twice as many."""
+        max_pixels *= 2 if focus.regions is None else 1
+        tiles = self._tiles(size_of(picture), focus, max_pixels)
+        scales = [self._wanted_scale(size_of(picture), focus, tile) for tile in tiles]
+        rooms = self._input_sizes(tiles, scales, max_pixels)
+        rows = np.vstack([self._look(picture, *look) for look in zip(tiles, rooms, scales, strict=True)])
+        rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), 0, SAME_PERSON_IOU))]
+        keypoints = rows[:, 5:].reshape(-1, 17, 3) if self._network.finds_keypoints else None
+        return Found(rows[:, :4].copy(), rows[:, 4].copy(), keypoints, sum(map(math.prod, rooms)))
+
+    def _wanted_scale(self, size: Size, focus: Focus, tile: Tile) -> float:
+        side = math.sqrt(self._network.usual_pixels)
+        plain = side / math.sqrt(size[0] * size[1])
+        if not focus.person_height:
+            return plain
+        wanted_height = PERSON_HEIGHT * side * (1 + CROWDED_ZOOM * focus.crowding)
+        wanted = min(wanted_height / (focus.person_height * tile.relative_height(focus)), MAX_ZOOM * plain)
+        return max(wanted, plain) if focus.regions is None else wanted
+
+    def _tiles(self, size: Size, focus: Focus, max_pixels: float) -> list[Tile]:
+        """Splits the picture for as long as a tile has too many people, or shows them much too small."""
+        network, tiles = self._network, [Tile.whole(size, focus)]
+        least = network.usual_pixels * (2 * SMALLEST_LOOK if network.takes_any_shape else 1)
+
+        def strain(tile: Tile) -> float:
+            if len(tile.people) < 2:
+                return 0
+            wanted = self._wanted_scale(size, focus, tile) ** 2 * float(tile.squeezed_size.prod())
+            return max(len(tile.people) / network.profile.most_people, wanted / (2 * network.usual_pixels))
+
+        while len(tiles) + 1 <= min(MAX_TILES, max_pixels / least):
+            tiles.sort(key=strain)
+            if strain(tiles[-1]) <= 1:
+                break
+            tiles += tiles.pop().halves(focus)
+        return tiles
+
+    def _input_sizes(self, tiles: list[Tile], scales: list[float], max_pixels: float) -> list[Size]:
+        network = self._network
+        if not network.takes_any_shape:
+            return [(network.usual[2], network.usual[1])] * len(tiles)
+        shapes = np.array([tile.squeezed_size for tile in tiles])
+        pixels = np.minimum(np.square(scales) * shapes.prod(1), network.usual_pixels)
+        pixels = np.maximum(pixels * min(max_pixels / pixels.sum(), 1), SMALLEST_LOOK * network.usual_pixels)
+        granted = np.minimum(np.sqrt(pixels / shapes.prod(1)), network.largest[1] / shapes.max(1))
+        sizes = np.maximum(np.rint(shapes * granted[:, None] / STRIDE).astype(int) * STRIDE, network.smallest[1])
+        return [(width, height) for width, height in sizes.tolist()]
+
+    def _look(self, picture: Picture, tile: Tile, room: Size, scale: float) -> Floats:
+        """The network's rows for the tile's own people, with the camera's boxes and groupwatch's scores."""
+        profile = self._network.profile
+        scale = math.inf if self._network.takes_any_shape else scale  # that input was made to measure
+        look = Look.at(picture, tile, room, scale, fill=profile.fit == "stretch")
+        batch, (width, height) = self._session.batch((1, room[1], room[0], 3)), size_of(look.picture)
+        left, top = offset = np.subtract(room, (width, height)) // 2 * (profile.fit == "centre")
+        if (width, height) != room:
+            batch[:] = PADDING
+        batch[0, top : top + height, left : left + width] = look.picture
+        rows = self._session.run(batch)[0].astype(np.float64)
         if np.isnan(rows[:, 4]).any():
             raise NotANumberError(f"the detector {self._network.name} answered with NaN")
-        theirs, ours = np.transpose(self._network.profile.score_scale)
-        scores = np.interp(rows[:, 4], theirs, ours)
-        rows, scores = rows[scores > NOISE].astype(np.float64), scores[scores > NOISE]
-        low = np.clip((rows[:, :2] - rows[:, 2:4] / 2 - offset) / scale, 0, size)
-        high = np.clip((rows[:, :2] + rows[:, 2:4] / 2 - offset) / scale, 0, size)
-        boxes = np.hstack([low, high - low])
-        real = np.flatnonzero((boxes[:, 2:] >= 1).all(1))
-        kept = real[list(cv2.dnn.NMSBoxes(boxes[real].tolist(), scores[real].tolist(), 0, SAME_PERSON_IOU))]
-        keypoints = rows[kept, 5:].reshape(-1, 17, 3) if self._network.finds_keypoints else None
-        return Found(boxes[kept], scores[kept], keypoints)
-
-    def _input_size(self, size: Size, shrink: float) -> Size:
-        """The camera's own shape with the usual number of pixels, where the network allows it."""
-        smallest, usual, largest = self._network.smallest, self._network.usual, self._network.largest
-        if smallest == largest:
-            return usual[2], usual[1]
-        scale = min(shrink * math.sqrt(usual[1] * usual[2] / (size[0] * size[1])), largest[1] / max(size))
-        width, height = (max(round(side * scale / STRIDE) * STRIDE, smallest[1]) for side in size)
-        return width, height
-
-
-def _place(picture: Picture, canvas: Picture, profile: DetectorProfile) -> tuple[Floats, Floats]:
-    """Draws the picture on the canvas, and returns where it begins and how it was scaled."""
-    size, room = np.array(size_of(picture)), np.array(size_of(canvas))
-    inner = room if profile.fit == "stretch" else np.maximum(np.rint(size * min(room / size)), 1).astype(int)
-    left, top = offset = (room - inner) // 2 if profile.fit == "centre" else np.zeros(2, int)
-    width, height = inner.tolist()
-    if (inner < room).any():
-        canvas[:] = PADDING
-    resize(picture, (width, height), out=canvas[top : top + height, left : left + width])
-    return offset.astype(np.float64), inner / size
+        if profile.debias:
+            profile.debias(rows, room[1])
+        theirs, ours = np.transpose(profile.score_scale)
+        rows[:, 4] = np.interp(rows[:, 4], theirs, ours)
+        rows = rows[rows[:, 4] > NOISE]
+        low, high = (look.to_camera(rows[:, :2] + side * rows[:, 2:4] / 2 - offset) for side in (-1, 1))
+        rows[:, :2], rows[:, 2:4] = low, high - low
+        return np.asarray(rows[(rows[:, 2:4] >= 1).all(1) & tile.owns(rows[:, :4])])

@@ -2,8 +2,11 @@
 
 import cv2
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from groupwatch.records import Floats, Picture, Size
+from groupwatch.records import Floats, Ints, Picture, Size
+
+SAME_PERSON_IOU = 0.4
 
 
 def size_of(picture: Picture) -> Size:
@@ -21,6 +24,14 @@ def iou(a: Floats, b: Floats) -> Floats:
     """0 for a box of NaN."""
     shared = shared_area(a, b)
     return np.nan_to_num(shared / ((a[:, 2] * a[:, 3])[:, None] + b[:, 2] * b[:, 3] - shared))
+
+
+def same_people(a: Floats, b: Floats) -> tuple[Ints, Ints]:
+    """The rows of the boxes that pair off."""
+    overlap = iou(a, b)
+    rows, columns = linear_sum_assignment(overlap, maximize=True)
+    same = overlap[rows, columns] >= SAME_PERSON_IOU
+    return rows[same], columns[same]
 
 
 def covered(boxes: Floats, others: Floats) -> Floats:

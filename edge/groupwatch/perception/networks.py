@@ -44,8 +44,10 @@ def _detr(settings: Networks, on_gpu: bool) -> DetectorNetwork:
     shapes = (1, MIN_SIDE, MIN_SIDE, 3), (1, height, width, 3), (1, longest, longest, 3)
     path = store.detector(settings.folder, "detr" if on_gpu else "detr-int8")
     if on_gpu and settings.precision == "int8":
-        return DetectorNetwork(store.detector(settings.folder, "detr-qdq"), *shapes, profiles.DETR, float_path=path)
-    return DetectorNetwork(path, *shapes, profiles.DETR)
+        return DetectorNetwork(
+            store.detector(settings.folder, "detr-qdq"), *shapes, profiles.DEFAULT_DETR, float_path=path
+        )
+    return DetectorNetwork(path, *shapes, profiles.DEFAULT_DETR)
 
 
 def _own_detector(path: Path, settings: Networks, on_gpu: bool) -> DetectorNetwork:

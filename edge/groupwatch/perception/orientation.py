@@ -4,12 +4,14 @@ import numpy as np
 
 from groupwatch.perception.detector import Detector, Found
 from groupwatch.perception.geometry import resize, size_of
+from groupwatch.perception.looks import SURVEY
 from groupwatch.records import Picture
 
 CONFIDENT = 0.6
 FIRST_PAUSE_S, MAX_PAUSE_S = 1.0, 60.0
 MIN_UPRIGHT, MIN_TURNED = 5, 10  # people, summed over the trials
 MIN_GAIN = 1.5
+CERTAIN, TALL, MIN_CERTAIN = 0.88, 1.5, 4  # score, height over width, people: no turned picture has such an answer
 
 
 class OrientationCheck:
@@ -22,13 +24,16 @@ class OrientationCheck:
         self._trial: list[Found] = []
         self._next_at, self._pause_s = 0.0, FIRST_PAUSE_S
 
-    def update(self, detector: Detector, picture: Picture, time: float, found: Found, shrink: float) -> None:
+    def update(self, detector: Detector, picture: Picture, time: float, found: Found, max_pixels: float) -> None:
         """Runs the detector once at most, so that its next answer is not held up for long."""
         if self._picture is None:
             if time < self._next_at:
                 return
+            if np.sum((found.scores >= CERTAIN) & (found.boxes[:, 3] > TALL * found.boxes[:, 2])) >= MIN_CERTAIN:
+                self.missing_rotation, self._next_at = 0, np.inf
+                return
             self._picture, self._trial = picture, [found]
-        self._trial.append(detector.find(_turned(self._picture, len(self._trial)), shrink))
+        self._trial.append(detector.find(_turned(self._picture, len(self._trial)), SURVEY, max_pixels))
         if len(self._trial) == len(self._people):
             self._picture = None
             self._judge(time)

@@ -16,9 +16,8 @@ import numpy as np
 
 from groupwatch.errors import GroupwatchError, NetworksError
 from groupwatch.perception.detector import Detector
-from groupwatch.perception.keyframes import LIKELY, InferenceRequest, KeyframeProcessor
+from groupwatch.perception.keyframes import LIKELY, Answer, InferenceRequest, KeyframeProcessor
 from groupwatch.perception.pose import Pose
-from groupwatch.records import Detections
 
 HUNG_S = 20.0
 CLOSE_S = 2.0
@@ -34,7 +33,7 @@ Opener = Callable[[], AbstractContextManager[tuple[Detector, Pose | None]]]
 class _Waiting:
     deadline: float
     request: InferenceRequest
-    answer: Future[Detections]
+    answer: Future[Answer]
 
 
 class Scheduler:
@@ -54,7 +53,7 @@ class Scheduler:
     def add_camera(self) -> KeyframeProcessor:
         return KeyframeProcessor(*self._networks.result())
 
-    def submit(self, camera: KeyframeProcessor, request: InferenceRequest, *, routine: bool) -> Future[Detections]:
+    def submit(self, camera: KeyframeProcessor, request: InferenceRequest, *, routine: bool) -> Future[Answer]:
         with self._changed:
             self._waiting[camera] = waiting = _Waiting(monotonic() + routine * ROUTINE_SLACK_S, request, Future())
             self._changed.notify()
@@ -96,9 +95,10 @@ class Scheduler:
                 return False
             camera = min(self._waiting, key=lambda camera: self._waiting[camera].deadline)
             waiting = self._waiting.pop(camera)
-        self._busy_since = monotonic()
+        self._busy_since = began = monotonic()
         try:
-            waiting.answer.set_result(self._answer(camera, waiting.request))
+            answer = self._answer(camera, waiting.request)
+            waiting.answer.set_result(replace(answer, seconds=monotonic() - min(began, waiting.deadline)))
         except GroupwatchError as error:
             waiting.answer.set_exception(NetworksError(error))
         except Exception as error:
@@ -106,7 +106,7 @@ class Scheduler:
         self._busy_since = None
         return True
 
-    def _answer(self, camera: KeyframeProcessor, request: InferenceRequest) -> Detections:
+    def _answer(self, camera: KeyframeProcessor, request: InferenceRequest) -> Answer:
         """Live cameras divide the poses by their headcounts. Any other must give the same result every time."""
         if not request.live:
             return camera.answer(request)
@@ -114,6 +114,6 @@ class Scheduler:
         own = max(self._headcounts.pop(camera, (0, now))[0], 1)
         self._headcounts = {other: entry for other, entry in self._headcounts.items() if entry[1] > now}
         share = own / (own + sum(count for count, _ in self._headcounts.values()))
-        detections = camera.answer(replace(request, pose_rate=share * request.pose_rate))
-        self._headcounts[camera] = int(np.count_nonzero(detections.scores >= LIKELY)), now + HEADCOUNT_HOLDS_S
-        return detections
+        answer = camera.answer(replace(request, pose_rate=share * request.pose_rate))
+        self._headcounts[camera] = int(np.sum(answer.detections.scores >= LIKELY)), now + HEADCOUNT_HOLDS_S
+        return answer

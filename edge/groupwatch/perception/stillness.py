@@ -25,7 +25,10 @@ MAX_CALM_S, MAX_DEBT_S, ARRIVAL_DEBT_S = 120.0, 60.0, 1800.0
 PROVEN_S = 2.0  # with this much calm, a change while someone passes is put down to them
 SAME_SPOT_IOU = 0.6
 EARLIER_PICTURES, EARLIER_EVERY_S = 3, 10.0  # whoever is in none of them has arrived
-REMEMBERED_S = 30.0
+REMEMBERED_S = 30.0  # at a time, for as long as the spot still looks alike
+ALIKE = 0.8  # correlation
+MAX_SPOTS = 1000
+MAX_STEP_S = 2.5  # calm is earned only under the detector's eye, and not through a gap
 
 
 @dataclass(slots=True)
@@ -35,6 +38,11 @@ class _Spot:
     calm: float
     first_seen: float
     last_seen: float
+    kept_until: float = 0.0
+
+    def keep(self, time: float) -> None:
+        """A walker leaves a spot at every step, so a spot is remembered only for as long as it was in use."""
+        self.kept_until = time + min(time - self.first_seen, REMEMBERED_S)
 
 
 class Stillness:
@@ -54,9 +62,16 @@ class Stillness:
             if not (passed_by and spot.calm > PROVEN_S):
                 _settle(spot, _patch(grey, spot.box), time)
             spot.last_seen = time
-        # A walker leaves a spot at every step, so a spot is remembered only for as long as it was in use.
-        self._spots = [s for s in self._spots if time - s.last_seen <= min(s.last_seen - s.first_seen, REMEMBERED_S)]
+            spot.keep(time)
+        self._forget_vacated(grey, time)
         return np.array([spot.calm >= 0 for spot in spots], bool)
+
+    def _forget_vacated(self, grey: Picture, time: float) -> None:
+        """Someone whom the detector misses is still there while their pixels are."""
+        for spot in self._spots:
+            if spot.kept_until < time < spot.last_seen + ARRIVAL_DEBT_S and _alike(_patch(grey, spot.box), spot.patch):
+                spot.keep(time)
+        self._spots = [spot for spot in self._spots if time <= spot.kept_until][-MAX_SPOTS:]
 
     def _find_spots(self, grey: Picture, time: float, boxes: Floats) -> list[_Spot]:
         matches = iou(boxes, np.reshape([spot.box for spot in self._spots], (-1, 4))) >= SAME_SPOT_IOU
@@ -76,7 +91,7 @@ class Stillness:
 
 
 def _settle(spot: _Spot, patch: Patch, time: float) -> None:
-    spot.calm = min(spot.calm + time - spot.last_seen, MAX_CALM_S)
+    spot.calm = min(spot.calm + min(time - spot.last_seen, MAX_STEP_S), MAX_CALM_S)
     if _differs(patch, spot.patch):
         spot.patch = patch
         spot.calm = min(spot.calm, max(spot.calm - CHANGE_COST_S, -MAX_DEBT_S))
@@ -85,6 +100,11 @@ def _settle(spot: _Spot, patch: Patch, time: float) -> None:
 def _patch(grey: Picture, box: Floats) -> Patch:
     fine = cut(grey, box, (2 * PATCH[0], 2 * PATCH[1])).astype(np.float32)
     return np.asarray(cv2.pyrDown(fine), np.float32).ravel()
+
+
+def _alike(patch: Patch, other: Patch) -> bool:
+    a, b = patch - patch.mean(), other - other.mean()
+    return bool(a @ b > ALIKE * np.sqrt((a @ a) * (b @ b)))
 
 
 def _differs(patch: Patch, other: Patch) -> bool:

@@ -111,7 +111,7 @@ class CameraService:
                 self.ground_keeper.save()
 
     def _report_if_due(self) -> None:
-        state, problems = self.health.judge(self.settings.budgets.tracks_ms)
+        state, problems = self.health.judge(self.settings.budgets)
         changed = (state, problems) != (self.status.state, self.status.problems)
         if changed or monotonic() >= self._status_at:
             self._status_at = monotonic() + (SETTLING_S if changed else STATUS_STEP_S)

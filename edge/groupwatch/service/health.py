@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from time import monotonic, time
-from typing import Any
+from typing import Any, NamedTuple
 
 from groupwatch import __version__
 from groupwatch.delivery import payloads
@@ -14,11 +14,19 @@ from groupwatch.logs import without_passwords
 from groupwatch.service import board
 from groupwatch.service.input_check import InputCheck
 from groupwatch.service.pipeline import Pipeline
+from groupwatch.settings.delivery import Budgets
 
 WINDOW_S = 10.0
 MAX_FRAMES = 1000
 # Slowness is reported when more than the first share of frames is late, and until less than the second is.
 SLOW_SHARE, RECOVERED_SHARE = 0.05, 0.01
+STALE_SHARE, FRESH_SHARE = 0.2, 0.05  # the same for the detector's answers, of which one serves many frames
+
+
+class _Frame(NamedTuple):
+    done_at: float
+    age_ms: float
+    detection_delay_ms: float
 
 
 def describe_failure(failure: Exception) -> str:
@@ -52,29 +60,33 @@ class Health:
         self.input = InputCheck()
         self._publisher, self._live = publisher, live
         self._started = monotonic()
-        self._frames: deque[tuple[float, float]] = deque(maxlen=MAX_FRAMES)  # when each was done, and its age then
+        self._frames: deque[_Frame] = deque(maxlen=MAX_FRAMES)
         self._last_number = self._skipped = 0
-        self._slow = False
+        self._slow = self._stale = False
 
-    def count_frame(self, number: int, arrived: float) -> None:
+    def count_frame(self, number: int, arrived: float, detection_delay_s: float = 0) -> None:
         now = monotonic()
-        self._frames.append((now, now - arrived))
+        self._frames.append(_Frame(now, 1000 * (now - arrived), 1000 * detection_delay_s))
         self._skipped += number - self._last_number - 1
         self._last_number = number
         self.phase, self.camera_problem = "running", None
 
-    def judge(self, budget_ms: float) -> tuple[payloads.State, list[str]]:
-        while self._frames and self._frames[0][0] < monotonic() - WINDOW_S:
+    def judge(self, budgets: Budgets) -> tuple[payloads.State, list[str]]:
+        while self._frames and self._frames[0].done_at < monotonic() - WINDOW_S:
             self._frames.popleft()
         if self._live:
-            late = sum(1000 * age > budget_ms for _, age in self._frames)
+            late = sum(frame.age_ms > budgets.tracks_ms for frame in self._frames)
             self._slow = late > max(2, len(self._frames) * (RECOVERED_SHARE if self._slow else SLOW_SHARE))
+            stale = sum(frame.detection_delay_ms > budgets.detection_ms for frame in self._frames)
+            self._stale = stale > max(2, len(self._frames) * (FRESH_SHARE if self._stale else STALE_SHARE))
         problems = [problem for problem in (self.camera_problem, self.settings_problem) if problem]
         problems += self.input.problems()
         if self.shed:
             problems.append(f"the machine cannot keep up, so it has cut down on {', '.join(self.shed)}")
         if self._slow:
-            problems.append(f"tracks miss their budget of {budget_ms:g} ms")
+            problems.append(f"tracks miss their budget of {budgets.tracks_ms:g} ms")
+        if self._stale:
+            problems.append(f"the detector's answers miss their budget of {budgets.detection_ms:g} ms")
         problems = [without_passwords(problem) for problem in problems + self._publisher.problems()]
         return "degraded" if problems and self.phase == "running" else self.phase, problems
 
@@ -83,8 +95,9 @@ class Health:
     ) -> payloads.Status:
         link, worker = self._publisher.link, self._publisher.worker
         tracker = pipeline.core.tracker if pipeline else None
-        ages = [1000 * age for _, age in self._frames]
-        span = self._frames[-1][0] - self._frames[0][0] if ages and self.phase != "no_camera" else 0
+        ages = [frame.age_ms for frame in self._frames]
+        delays = [frame.detection_delay_ms for frame in self._frames]
+        span = self._frames[-1].done_at - self._frames[0].done_at if ages and self.phase != "no_camera" else 0
         return payloads.Status(
             *self._publisher.encoder.header("status", moment.stamp),
             state=state,
@@ -95,6 +108,7 @@ class Health:
             fps=round((len(ages) - 1) / span, 1) if span else 0,
             detector_fps=self.detector_fps and round(self.detector_fps, 1),
             age_ms=payloads.Percentiles.of(ages),
+            detection_age_ms=payloads.Percentiles.of(delays) if self.backend else None,
             stage_ms=pipeline.stopwatch.means_ms() if pipeline else {},
             people=pipeline.counts.people if pipeline else 0,
             skipped=self._skipped,

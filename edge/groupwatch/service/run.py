@@ -77,6 +77,8 @@ class FrameLoop:
 
     def _process(self, frame: Frame) -> None:
         service, perceiver = self._service, self._perceiver
+        if service.live:
+            perceiver.limit(self._shedder.level, service.settings.budgets.detection_ms / 1000)
         self._pipeline.stopwatch.start()
         detections = perceiver.perceive(frame)
         self._pipeline.stopwatch.lap("perception")
@@ -88,14 +90,13 @@ class FrameLoop:
         if self._recorder:
             self._recorder.add(Seen.of(frame.number, frame.time, clock, detections))
         self._pipeline.step(moment, detections, clock, perceiver.detection_age_s, frame.picture)
-        service.health.count_frame(frame.number, frame.arrived)
+        service.health.count_frame(frame.number, frame.arrived, perceiver.detection_delay_s)
         service.health.input.count_frame(frame.number, frame.time)
         service.health.input.note_rotation(perceiver.missing_rotation, service.settings.video.rotate)
         service.health.detector_fps = perceiver.detector_fps
         if service.live:
             age_s = monotonic() - frame.arrived
             self._shedder.count(frame.number, frame.time, age_s, late=1000 * age_s > service.settings.budgets.tracks_ms)
-            perceiver.shed(self._shedder.level)
             service.health.shed = SHED_STEPS[: self._shedder.level]
 
     def _do_without_camera(self) -> None:

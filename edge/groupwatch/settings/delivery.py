@@ -65,6 +65,7 @@ class Broker(Section, frozen=True):
 
 
 class Budgets(Section, frozen=True):
+    detection_ms: Milliseconds = 750
     tracks_ms: Milliseconds = 100
     groups_ms: Milliseconds = 150
     events_ms: Milliseconds = 250

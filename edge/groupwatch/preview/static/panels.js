@@ -25,7 +25,7 @@ export function showState(state) {
   show("counts", terms(counts && !state.stale ? countRows(counts) : [["People", "unknown"]]));
   show("events", state.events.map(notice));
   show("alerts", state.alerts.map(notice));
-  show("budgets", state.budgets && status.age_ms.p99 !== null ? meters(status.age_ms.p99, state.budgets) : []);
+  show("budgets", state.budgets && status.age_ms.p99 !== null ? meters(status, state.budgets) : []);
   show("health", terms(healthRows(status)));
 }
 
@@ -87,12 +87,13 @@ function healthRows(status) {
 }
 
 // A frame's tracks, groups and events are handed over together, so one delay stands against all three budgets.
-function meters(delayMs, budgets) {
+function meters({ age_ms: { p99: delayMs }, detection_age_ms: answers }, budgets) {
   const heading = element("p", {}, element("strong", {}, `${Math.round(delayMs)} ms`), " delay, 99th percentile");
-  const rows = ["tracks", "groups", "events"].flatMap((topic) => {
-    const budget = budgets[`${topic}_ms`];
-    const bar = element("progress", { max: budget, value: delayMs, className: delayMs > budget ? "bad" : "good" });
-    return [element("span", {}, topic), bar, element("span", {}, `of ${budget} ms`)];
+  const delays = { tracks: delayMs, groups: delayMs, events: delayMs, ...(answers && { detection: answers.p99 }) };
+  const rows = Object.entries(delays).flatMap(([name, delay]) => {
+    const budget = budgets[`${name}_ms`];
+    const bar = element("progress", { max: budget, value: delay, className: delay > budget ? "bad" : "good" });
+    return [element("span", {}, name), bar, element("span", {}, `of ${budget} ms`)];
   });
   return [heading, ...rows];
 }
