@@ -32,11 +32,10 @@ def steady(paths: Floats, doubts: Floats, step_s: float) -> None:
             seconds = (old - new) * step_s
             along = abs(ranges[new] - ranges[old]) / seconds
             square = ((path[new, 0] - path[old, 0]) ** 2 + (path[new, 1] - path[old, 1]) ** 2) / seconds**2
-            now, then = doubts[row, new], doubts[row, old]
-            jitter = (now[JITTER_M] ** 2 + then[JITTER_M] ** 2) / seconds**2
-            belief = math.exp(-SPEED_TAIL * max(now[STEP_SPREAD], then[STEP_SPREAD]) ** 2)
+            jitter = (doubts[row, new, JITTER_M] ** 2 + doubts[row, old, JITTER_M] ** 2) / seconds**2
+            belief = 1.0
             if along > WALKING_SPEED:
-                belief *= (1 - _unveiling(now, then, ranges[old] / ranges[new])) ** 2
+                belief = _belief(doubts[row, new], doubts[row, old], ranges[old] / ranges[new])
             gains[step] = _gain(along, max(square - along**2, 0.0), jitter, belief)
         steadied = ranges[0]
         for step in range(1, known):
@@ -46,11 +45,12 @@ def steady(paths: Floats, doubts: Floats, step_s: float) -> None:
 
 
 @compiled
-def _unveiling(now: Floats, then: Floats, nearer: float) -> float:
-    """The share of a step that came of a box which grew in height alone, as someone came out from behind something."""
+def _belief(now: Floats, then: Floats, nearer: float) -> float:
+    """From 0 to 1, in a fast step. A box that grows in height alone is someone who comes out from behind something."""
     narrower = math.log(then[SHAPE] / now[SHAPE]) * math.copysign(1.0, nearer - 1)
-    share = max(now[BY_HEIGHT], then[BY_HEIGHT]) * max(narrower - SHAPE_JITTER, 0.0) / abs(math.log(nearer))
-    return float(min(share, 1.0))
+    unveiled = max(now[BY_HEIGHT], then[BY_HEIGHT]) * max(narrower - SHAPE_JITTER, 0.0) / abs(math.log(nearer))
+    spread = max(now[STEP_SPREAD], then[STEP_SPREAD])
+    return float(math.exp(-SPEED_TAIL * spread**2) * max(1 - unveiled, 0.0) ** 2)
 
 
 @compiled

@@ -28,7 +28,8 @@ MAX_STANDING_SPREAD = 0.25  # of a height that is told from the head alone
 
 JITTER_M, STEP_SPREAD, BY_HEIGHT, SHAPE = range(4)  # the columns of `Plane.locate`'s doubts
 
-compiled = njit(cache=True, error_model="numpy")
+compiled = njit(cache=True, error_model="numpy", fastmath={"arcp", "contract"})
+inlined = njit(error_model="numpy", inline="always")  # so that a loop over boxes can use vector instructions
 
 
 def focal_of(field_of_view: float) -> float:
@@ -103,9 +104,10 @@ def _locate(
     a stair or near the horizon by their feet. So where the two disagree beyond chance, the farther counts for less.
     """
     sin, cos, turn = math.sin(camera.pitch), math.cos(camera.pitch), _turn(camera)
-    position, doubts = np.empty((len(boxes), 2)), np.empty((len(boxes), 4))
-    for row in range(len(boxes)):
-        x, y, h = boxes[row, 0], boxes[row, 1], boxes[row, 3]
+    count, flat, terms = len(boxes), boxes.ravel(), _terms(covariance)
+    position, doubts = np.empty(2 * count), np.empty(4 * count)  # flat, since only a fixed stride is vectorised
+    for row in range(count):
+        x, y, w, h = flat[4 * row], flat[4 * row + 1], flat[4 * row + 2], flat[4 * row + 3]
         aside, middle, magnified = _straighten(x, y, camera, turn, sin, cos)
         tall = h * magnified
         down, ahead, extent = _ray_to_feet(middle, tall, sin, cos, camera.thickness)
@@ -113,22 +115,20 @@ def _locate(
         cut = min(max(3 * (1 - (y - h / 2 - top) / TOP_MARGIN), 0.0), 1.0)
         height_variance = (STATURE_SPREAD**2 + (cut * CUT_SPREAD) ** 2) * by_height**2
         feet_jitter = (wobble**2 + (JITTER * tall) ** 2) / camera.height**2
-        feet_variance = feet_jitter + _horizon_variance(x, y, covariance) / camera.height**2
+        feet_variance = feet_jitter + _horizon_variance(x, y, terms) / camera.height**2
         excess = max((by_feet - by_height) ** 2 - OUTLIER_SIGMAS**2 * (height_variance + feet_variance), 0.0)
-        if by_feet > by_height:
-            height_variance += excess
-        else:
-            feet_variance += excess
+        height_variance += excess * (by_feet > by_height)
+        feet_variance += excess * (by_feet <= by_height)
         trust = height_variance / (height_variance + feet_variance)  # in the feet
         nearness = max(by_height + trust * (by_feet - by_height), by_height / 2)
         depth = 1 / nearness
-        position[row, 0], position[row, 1] = aside * (depth - STATURE_M * sin / 2), depth * ahead
+        position[2 * row], position[2 * row + 1] = aside * (depth - STATURE_M * sin / 2), depth * ahead
         jitter = math.sqrt(trust**2 * feet_jitter + ((1 - trust) * JITTER * by_height) ** 2)
         flatness = min(abs(ahead), 1.0)  # from above, no direction is less sure than another
-        doubts[row, JITTER_M] = flatness * jitter * depth**2
-        doubts[row, STEP_SPREAD] = flatness * math.sqrt(depth_spread**2 + 4 * trust * feet_variance * depth**2)
-        doubts[row, BY_HEIGHT], doubts[row, SHAPE] = 1 - trust, boxes[row, 2] / h
-    return position, doubts
+        doubts[4 * row + JITTER_M] = flatness * jitter * depth**2
+        doubts[4 * row + STEP_SPREAD] = flatness * math.sqrt(depth_spread**2 + 4 * trust * feet_variance * depth**2)
+        doubts[4 * row + BY_HEIGHT], doubts[4 * row + SHAPE] = 1 - trust, w / h
+    return position.reshape(count, 2), doubts.reshape(count, 4)
 
 
 @compiled
@@ -169,19 +169,19 @@ def _standing_heights(heads: Floats, camera: Camera, wobble: float, covariance: 
         feet = (head * depth + STATURE_M * cos) / (depth + STATURE_M * sin)
         tall = _extent(feet, sin, cos, camera.thickness) / depth
         middle = y + tall * camera.focal / 2
-        variance = (wobble**2 + _horizon_variance(x, middle, covariance)) / down**2
+        variance = (wobble**2 + _horizon_variance(x, middle, _terms(covariance))) / down**2
         if variance + (STATURE_SPREAD * STATURE_M / above) ** 2 < MAX_STANDING_SPREAD**2:
             heights[row] = tall / _straighten(x, middle, camera, turn, sin, cos)[2]
     return heights
 
 
-@compiled
+@inlined
 def _turn(camera: Camera) -> complex:
     """Multiplies a point into focal lengths with the horizon level. The sides stay put, whatever the distortion."""
     return complex(math.cos(camera.roll), -math.sin(camera.roll)) * ((1 - camera.distortion / 4) / camera.focal)
 
 
-@compiled
+@inlined
 def _straighten(
     x: float, y: float, camera: Camera, turn: complex, sin: float, cos: float
 ) -> tuple[float, float, float]:
@@ -197,26 +197,30 @@ def _straighten(
     return point.real, point.imag, stretch * (turn.real**2 + turn.imag**2) / max(shown, 0.1 * turn.real)
 
 
-@compiled
-def _horizon_variance(x: float, y: float, covariance: Floats) -> float:
-    squares = covariance[0, 0] + x * x * covariance[1, 1] + y * y * covariance[2, 2]
-    return float(squares + 2 * (x * covariance[0, 1] + y * covariance[0, 2] + x * y * covariance[1, 2]))
+@inlined
+def _terms(covariance: Floats) -> tuple[float, ...]:
+    return covariance[0, 0], covariance[1, 1], covariance[2, 2], covariance[0, 1], covariance[0, 2], covariance[1, 2]
 
 
-@compiled
+@inlined
+def _horizon_variance(x: float, y: float, terms: tuple[float, ...]) -> float:
+    return terms[0] + x * x * terms[1] + y * y * terms[2] + 2 * (x * terms[3] + y * terms[4] + x * y * terms[5])
+
+
+@inlined
 def _ray_to_feet(middle: float, tall: float, sin: float, cos: float, thickness: float) -> tuple[float, float, float]:
     """Metres down and ahead per metre of depth, and the extent. From above, the feet lie in a box's middle."""
     feet = middle + tall / 2 * STATURE_M * (cos - middle * sin) / _extent(middle, sin, cos, thickness)
     return sin + feet * cos, cos - feet * sin, _extent(feet, sin, cos, thickness)
 
 
-@compiled
+@inlined
 def _nearness(tall: float, extent: float, sin: float) -> float:
     """One over the depth at which an adult looks so tall."""
     return 1 / max(STATURE_M * sin + extent / tall, MIN_DEPTH_M)
 
 
-@compiled
+@inlined
 def _extent(row: float, sin: float, cos: float, thickness: float) -> float:
     """The metres of a person that show up and down the picture, at a row in focal lengths."""
     upright, down = STATURE_M * abs(cos - row * sin), max(sin + row * cos, 0.0)
