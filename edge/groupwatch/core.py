@@ -25,7 +25,8 @@ class Core:
         self._unstabilised_at = -math.inf
 
     def step(self, time: float, detections: Detections) -> tuple[People, ActivityResult]:
-        people = self.tracker.ground.eased(time, self.tracker.step(time, detections))
+        people = self.tracker.step(time, detections)
+        self.tracker.ground.glide(time, people)
         if detections.camera_motion is None:
             self._unstabilised_at = time
         if self._recogniser.due(time):

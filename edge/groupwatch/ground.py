@@ -1,7 +1,6 @@
 """Pixels to metres: feeds the tracker's boxes to the plane learner, and keeps what it learnt between runs."""
 
 import math
-from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
@@ -18,6 +17,7 @@ from groupwatch.settings.optics import Optics
 
 EDGE_SHARE = 0.01  # a box that ends this near the picture's edge may have been cut by it
 VELOCITY_STEP_S = 0.2
+GLIDE_STEP_S = 0.09
 MAX_DRIFT_SPEED = 0.3  # m/s at which a refit may move anybody
 FAR_M = 20.0  # and faster in proportion, beyond this
 CORNER_TO_CENTRE = np.eye(4) + np.eye(4, k=-2) / 2
@@ -37,7 +37,8 @@ class Ground:
 
     def __init__(self, optics: Optics) -> None:
         self._learner = PlaneLearner(optics.field_of_view, optics.mounting_height)
-        self._shown, self._anyone_shown, self._eased_at = self._learner.plane, False, 0.0
+        self._shown: Plane | None = None  # None while nobody is in view
+        self._glided_at = 0.0
 
     def locate(self, boxes: Floats, size: Size, step_s: float = VELOCITY_STEP_S) -> Floats:
         """Boxes (N, K, 4) are paths that go back from now by `step_s`. Their doubtful steps in depth are shortened."""
@@ -47,21 +48,22 @@ class Ground:
             steady(position, doubts.reshape(boxes.shape), step_s)
         return position
 
-    def eased(self, time: float, people: People) -> People:
-        """The people on a plane that follows the fitted one so slowly that a refit does not look like a step."""
-        elapsed, self._eased_at = time - self._eased_at, time
-        shown, fitted = self._shown, self._learner.plane
-        if shown is fitted or not self._anyone_shown or not len(people.ids):
-            self._shown, self._anyone_shown = fitted, len(people.ids) > 0
-            return people
-        boxes = people.boxes @ CORNER_TO_CENTRE
-        before, position, share = _locate(shown, boxes, people.size)[0], people.position, 1.0
-        self._shown, allowed = fitted, MAX_DRIFT_SPEED * elapsed
-        while (drift := _drift(before, position)) > 1.2 * allowed + 1e-6:  # more than once where the way is curved
-            share *= allowed / drift
-            self._shown = shown.toward(fitted, share)
-            position = _locate(self._shown, boxes, people.size)[0]
-        return replace(people, position=position)
+    def place(self, boxes: Floats, size: Size) -> Floats:
+        """Where to publish boxes (N, 4): on the plane that `glide` has reached, if that is called."""
+        return _locate(self._shown or self._learner.plane, boxes, size)[0]
+
+    def glide(self, time: float, people: People) -> None:
+        """Follows the fitted plane so slowly that those who were just placed do not seem to step at a refit."""
+        shown, fitted, elapsed = self._shown, self._learner.plane, time - self._glided_at
+        if shown is None or shown is fitted or not len(people.ids):
+            self._shown, self._glided_at = fitted if len(people.ids) else None, time
+        elif elapsed >= GLIDE_STEP_S:
+            self._shown, self._glided_at = fitted, time
+            boxes, allowed, share = people.boxes @ CORNER_TO_CENTRE, MAX_DRIFT_SPEED * elapsed, 1.0
+            before = _locate(shown, boxes, people.size)[0]
+            while (drift := _drift(before, self.place(boxes, people.size))) > 1.2 * allowed:  # the way may be curved
+                share *= allowed / drift
+                self._shown = shown.toward(fitted, share)
 
     def sin_depression(self, boxes: Floats, size: Size) -> Floats:
         """Of the line of sight to the feet: the pixels that a step ahead takes, over those of a step aside."""

@@ -21,7 +21,7 @@ def people(tracks: Tracks, ground: Ground, size: Size, packed: PackedParams) -> 
     ids, boxes, occluded, facing, speed, lifeless = _columns(tracks, rows, packed)
     if ground.is_guess and len(rows):  # a first fit, before anyone is published where they would have to glide from
         ground.learn_at_a_glance(tracks["id"][rows], boxes, size)
-    position = ground.locate(boxes, size)
+    position = ground.place(boxes, size)
     return People(size, ids, _to_corner(boxes), occluded, facing, position, speed, lifeless)
 
 
