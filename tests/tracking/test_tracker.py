@@ -183,11 +183,44 @@ def frame_of(boxes, scores, **more):
 
 def test_weak_boxes_keep_a_track_but_begin_none():
     tracker = Tracker(KNOWN)
-    for frame in range(30):
+    for frame in range(60):
         boxes = [[100 + frame, 100, 40, 100], [600, 100, 40, 100]]
-        people = tracker.step(frame / 10, frame_of(boxes, [0.9 if frame < 10 else 0.35, 0.35]))
+        people = tracker.step(frame / 10, frame_of(boxes, [0.9 if frame < 10 else 0.28, 0.28]))
         assert people.ids.tolist() == [1]
         assert not people.occluded[0]
+
+
+def faint_walker(rate, *, found=lambda frame: True, fresh=lambda frame: True):
+    """The times at which someone is published who never scores more than 0.45, and their ids."""
+    tracker, random, shown = Tracker(KNOWN), np.random.default_rng(0), {}
+    for frame in range(8 * rate):
+        seen = CAMERA.detect(CAMERA.boxes([(-4 + frame / rate, 11)][: found(frame)]), random, fresh=fresh(frame))
+        people = tracker.step(frame / rate, dataclasses.replace(seen, scores=seen.scores / 2))
+        shown |= dict.fromkeys(people.ids.tolist(), frame / rate) | shown
+    return shown
+
+
+@pytest.mark.parametrize("rate", [2, 5, 30])
+def test_steady_faint_boxes_begin_a_track_in_about_the_same_time_at_any_rate(rate):
+    assert faint_walker(rate) == {1: pytest.approx(1.4, abs=0.4)}
+    assert list(faint_walker(rate, found=lambda frame: frame % 4 < 3)) == [1]
+
+
+@pytest.mark.parametrize("rate", [2, 5, 30])
+def test_a_faint_box_that_mostly_is_not_there_begins_no_track(rate):
+    assert not faint_walker(rate, found=lambda frame: frame % 3 == 0)
+
+
+def test_a_faint_box_that_flow_carries_is_no_new_evidence():
+    assert not faint_walker(10, fresh=lambda frame: frame == 0)
+    assert faint_walker(10, fresh=lambda frame: frame % 5 == 0) == faint_walker(2)
+
+
+def test_a_steady_faint_box_on_a_part_of_somebody_begins_no_track():
+    tracker = Tracker(KNOWN)
+    for frame in range(60):
+        people = tracker.step(frame / 10, frame_of([[100, 100, 40, 100], [105, 100, 30, 45]], [0.9, 0.45]))
+    assert people.ids.tolist() == [1]
 
 
 def test_boxes_that_flow_carried_begin_no_track_and_their_absence_is_no_miss():

@@ -1,45 +1,49 @@
-"""The best one-to-one match for a table of log-odds. Only what is contested goes to the solver."""
+"""The best one-to-one match for a table of log-odds."""
+
+import math
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from groupwatch.kernel import kernel
 from groupwatch.records import Floats, Ints
 
 
-def best_match(odds: Floats) -> Ints:
-    """Each row's column, or -1, with the largest sum of odds. A pair needs odds above zero."""
-    match, rows, columns, contested = _match_uncontested(odds)
-    if len(rows):
-        chosen_rows, chosen_columns = linear_sum_assignment(contested, maximize=True)
-        good = contested[chosen_rows, chosen_columns] > 0
-        match[rows[chosen_rows[good]]] = columns[chosen_columns[good]]
-    return match
-
-
 @kernel
-def _match_uncontested(odds: Floats) -> tuple[Ints, Ints, Ints, Floats]:
-    """Matches each pair that outweighs its row's and its column's runners-up together: no swap could beat it."""
+def best_match(odds: Floats) -> Ints:
+    """Each row's column, or -1, with the largest sum of odds. A pair needs odds above zero.
+
+    The Hungarian method by shortest augmenting paths. Each row has a column of its own, worth nothing, in which it
+    stays unmatched. An uncontested row takes one pass over the columns, and most are.
+    """
     height, width = odds.shape
-    favourite, of_row, of_column = np.full(height, -1), np.zeros((height, 2)), np.zeros((width, 2))
-    pairs = [(row, column) for row in range(height) for column in range(width) if odds[row, column] > 0]
-    for row, column in pairs:
-        value = odds[row, column]
-        favourite[row] = column if value > of_row[row, 0] else favourite[row]
-        of_row[row, 1], of_row[row, 0] = max(of_row[row, 1], min(value, of_row[row, 0])), max(value, of_row[row, 0])
-        of_column[column, 1] = max(of_column[column, 1], min(value, of_column[column, 0]))
-        of_column[column, 0] = max(value, of_column[column, 0])
-    match, taken = np.full(height, -1), np.zeros(width, np.bool_)
-    for row, column in enumerate(favourite):
-        if column >= 0 and of_row[row, 0] > of_row[row, 1] + of_column[column, 1]:
-            match[row], taken[column] = column, True
-    open_rows, open_columns = np.zeros(height, np.bool_), np.zeros(width, np.bool_)
-    for row, column in pairs:
-        if match[row] < 0 and not taken[column]:
-            open_rows[row] = open_columns[column] = True
-    rows, columns = np.flatnonzero(open_rows), np.flatnonzero(open_columns)
-    contested = np.empty((len(rows), len(columns)))
-    for across in range(len(columns)):
-        for down in range(len(rows)):
-            contested[down, across] = max(odds[rows[down], columns[across]], 0.0)
-    return match, rows, columns, contested
+    column_of, row_of, via = np.full(height, -1), np.full(width, -1), np.full(width, -1)
+    profit, price, distance, reached = np.zeros(height), np.zeros(width), np.zeros(width), np.zeros(width, np.bool_)
+    for start in range(height):
+        for column in range(width):
+            distance[column], reached[column] = math.inf, False
+        row, length, quitter, to_quit, end = start, 0.0, start, 0.0, -1
+        while row >= 0:
+            if length + profit[row] < to_quit:
+                quitter, to_quit = row, length + profit[row]
+            end, nearest = -1, to_quit
+            for column in range(width):
+                if not reached[column]:
+                    through = length + profit[row] + price[column] - odds[row, column]
+                    if odds[row, column] > 0 and through < distance[column]:
+                        distance[column], via[column] = through, row
+                    if distance[column] < nearest:
+                        end, nearest = column, distance[column]
+            length, row = nearest, -1
+            if end >= 0:
+                reached[end], row = True, row_of[end]
+        profit[start] -= length
+        for column in range(width):
+            if reached[column] and row_of[column] >= 0:
+                price[column] += length - distance[column]
+                profit[row_of[column]] -= length - distance[column]
+        if end < 0:
+            end, column_of[quitter] = column_of[quitter], -1
+        while end >= 0:
+            row_of[end] = via[end]
+            column_of[row_of[end]], end = end, column_of[via[end]]
+    return column_of

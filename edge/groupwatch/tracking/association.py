@@ -14,6 +14,8 @@ from groupwatch.tracking.pair_features import Pair, Pairs
 from groupwatch.tracking.params import PackedParams, TrackerParams
 from groupwatch.tracking.table import Tracks
 
+LEFTOVER_SHARE = 1e-3  # makes odds too small to take a detection from a track that has a claim to it
+
 
 @kernel
 def score_pairs(pairs: Pairs, tracks: int, detections: int, packed: PackedParams) -> Floats:
@@ -27,6 +29,7 @@ def score_pairs(pairs: Pairs, tracks: int, detections: int, packed: PackedParams
 @kernel
 def _log_odds(pair: Pair, params: TrackerParams) -> float:
     odds = params.match_bias + params.iou_weight * pair["iou"] - params.tentative_penalty * pair["tentative"]
+    odds += params.last_iou_weight * pair["last_iou"] - params.legs_change_penalty * pair["legs_change"]
     if pair["missed"]:
         stale_s = min(max(pair["unseen_s"] - params.stale_after_s, 0.0), 1.0)
         odds -= params.missed_penalty + params.stale_penalty * stale_s
@@ -47,18 +50,36 @@ def _log_odds(pair: Pair, params: TrackerParams) -> float:
 def add_group_term(
     odds: Floats, tracks: Tracks, boxes: Floats, facing: Floats, time: float, packed: PackedParams
 ) -> None:
-    """Adds whether each detection keeps the track's place among its neighbours, and looks where they look."""
+    """Adds whether each detection keeps the track's place among its neighbours, and looks where they look.
+
+    It counts as far as the neighbours know better than the track: after a gap, or between slow answers.
+    """
     params: TrackerParams = packed[0]
-    beyond_help = -params.group_position_weight - params.group_facing_weight
     for row, track in enumerate(tracks):
         if not track["prior_weight"]:
             continue
+        height, variance = track["box"][3], track["box_variance"][0]
         spread = params.group_spread + params.group_spread_growth * (time - track["last_seen"])
+        weight = track["prior_weight"] * variance / (variance + (params.group_half_spread * height) ** 2)
         for column in range(len(boxes)):
-            if odds[row, column] > beyond_help:
-                across, down = boxes[column, 0] - track["prior_centre"][0], boxes[column, 1] - track["prior_centre"][1]
-                error = formation_error(across, down, spread * boxes[column, 3], params.group_vertical_ratio)
-                in_place = 2 * math.exp(-error / 2) - 1
+            if odds[row, column] > -params.group_position_weight - params.group_facing_weight:
+                across = boxes[column, 0] - track["prior_centre"][0]
+                down = boxes[column, 1] + (height - boxes[column, 3]) / 2 - track["prior_centre"][1]  # by the head
+                error = formation_error(across, down, spread * height, params.group_vertical_ratio)
+                in_place = math.exp(-error / 2) - params.group_neutral_likelihood
                 aligned = facing[column, 0] * track["prior_facing"][0] + facing[column, 1] * track["prior_facing"][1]
                 term = params.group_position_weight * in_place + params.group_facing_weight * aligned
-                odds[row, column] += track["prior_weight"] * term
+                odds[row, column] += weight * term
+
+
+@kernel
+def add_second_chance(odds: Floats, tracks: Tracks, packed: PackedParams) -> None:
+    """A tentative or faint track may take what all others leave, if it fits but for being tentative or faint."""
+    params: TrackerParams = packed[0]
+    for row, track in enumerate(tracks):
+        relief = params.faint_relief if track["score"] < params.confident_score else 0.0
+        relief += 0.0 if track["id"] else params.tentative_relief
+        if relief > 0:
+            for column in range(odds.shape[1]):
+                if odds[row, column] + relief > 0:
+                    odds[row, column] = max(odds[row, column], LEFTOVER_SHARE * (odds[row, column] + relief))

@@ -28,6 +28,13 @@ def iou(a: Floats, b: Floats) -> float:
 
 
 @kernel
+def nested_share(a: Floats, b: Floats) -> float:
+    """How much of the smaller box lies in the larger."""
+    shared = span_overlap(a[0] - b[0], a[2], b[2]) * span_overlap(a[1] - b[1], a[3], b[3])
+    return float(shared / min(a[2] * a[3], b[2] * b[3]))
+
+
+@kernel
 def inside_share(box: Floats, width: int, height: int) -> float:
     """The share of a person that is in the picture. The upper half of them is enough."""
     across = span_overlap(box[0] - width / 2, box[2], width) / box[2]

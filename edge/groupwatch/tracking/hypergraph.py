@@ -38,13 +38,14 @@ class Vertices(NamedTuple):
     unary: Floats  # (N,) u
 
 
+@kernel
 def select(tracks: Tracks, candidates: Vertices, time: float, packed: PackedParams) -> tuple[Ints, Floats]:
     """The chosen candidates, no two with one target or tracklet, and for each u(v) + g(v, a) + g(v, b)."""
     vertices = _all_vertices(tracks, candidates)
     edges, weights = _edges(tracks, vertices, len(candidates.targets), time, packed)
     starts = _starts(candidates.targets, edges, weights)
     clusters, cohesion = search_clusters(edges, weights, len(vertices.targets), starts, DEGREE)
-    return _accept(tracks, vertices, clusters[np.argsort(-cohesion, kind="stable")], time, packed)
+    return _accept(tracks, vertices, clusters, _falling(cohesion), time, packed)
 
 
 @kernel
@@ -157,13 +158,27 @@ def _starts(targets: Ints, edges: Ints, weights: Floats) -> Ints:
 
 
 @kernel
+def _falling(values: Floats) -> Ints:
+    """The order from the greatest down. An insertion sort, which compiles seconds sooner than NumPy's."""
+    order = np.empty(len(values), np.int64)
+    for index, value in enumerate(values):
+        place = index
+        while place and values[order[place - 1]] < value:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = index
+    return order
+
+
+@kernel
 def _accept(
-    tracks: Tracks, vertices: Vertices, clusters: Ints, time: float, packed: PackedParams
+    tracks: Tracks, vertices: Vertices, clusters: Ints, order: Ints, time: float, packed: PackedParams
 ) -> tuple[Ints, Floats]:
     """Takes each cluster's start, best cluster first, unless one taken before has used its target or tracklet."""
     used = np.zeros(len(tracks), np.bool_)
     chosen, odds = [0][:0], [0.0][:0]
-    for cluster in clusters:
+    for place in order:
+        cluster = clusters[place]
         v = cluster[0]
         if not used[vertices.targets[v]] and not used[vertices.tracklets[v]]:
             used[vertices.targets[v]] = used[vertices.tracklets[v]] = True

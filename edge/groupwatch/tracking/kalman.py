@@ -31,21 +31,23 @@ def measurement_variance(boxes: Floats, scores: Floats, noise: Floats, packed: P
 
 
 @kernel
-def initiate(tracks: Tracks, boxes: Floats, variance: Floats, packed: PackedParams) -> None:
-    """Begins the filters of the table's last rows. They drift as the others do, as far as those agree: in a pan."""
-    params: TrackerParams = packed[0]
+def shared_rate(tracks: Tracks) -> float:
+    """How the visible tracks drift in x, as far as they agree: in a pan."""
     flow, square, count = 0.0, 0.0, 0
     for track in tracks:
         if track["id"] and not track["missed"]:
             flow, square, count = flow + track["rate"][0], square + track["rate"][0] ** 2, count + 1
-    for row, track in enumerate(tracks[len(tracks) - len(boxes) :]):
-        if square > 0:
-            track["rate"][0] = flow / (count + 1) * flow**2 / (count * square)
-        for axis in range(4):
-            track["box"][axis] = track["last_box"][axis] = boxes[row, axis]
-            track["box_variance"][axis] = variance[row, axis]
-            track["rate_variance"][axis] = (params.initial_rate_spread[axis] * boxes[row, 3]) ** 2
-            track["noise_scale"][axis] = 1.0
+    return flow / (count + 1) * flow**2 / (count * square) if square > 0 else 0.0
+
+
+@kernel
+def initiate(track: Track, box: Floats, variance: Floats, params: TrackerParams) -> None:
+    track["width"] = box[2]
+    for axis in range(4):
+        track["box"][axis] = track["last_box"][axis] = track["whole_box"][axis] = box[axis]
+        track["box_variance"][axis] = variance[axis]
+        track["rate_variance"][axis] = (params.initial_rate_spread[axis] * box[3]) ** 2
+        track["noise_scale"][axis] = 1.0
 
 
 @kernel
@@ -89,10 +91,10 @@ def correct(
             abruptness = params.noise_scale_excess_weight * excess + product - params.expected_innovation_product
             scale = track["noise_scale"][axis] * math.exp(params.noise_scale_rate * abruptness)
             track["noise_scale"][axis] = min(max(scale, params.min_noise_scale), params.max_noise_scale)
-            if fresh:
+            if fresh and not track["legs_hidden"]:
                 learnt = noise[axis] * math.exp(params.measurement_noise_rate * (excess - product / 2))
                 noise[axis] = min(max(learnt, params.min_measurement_noise), params.max_measurement_noise)
-            track["innovation"][axis], track["last_box"][axis] = innovation, track["box"][axis]
+            track["innovation"][axis], track["last_box"][axis] = innovation, boxes[match[row], axis]
 
 
 @kernel

@@ -6,10 +6,11 @@ import numpy as np
 
 from groupwatch.kernel import kernel
 from groupwatch.records import Floats, Ints
-from groupwatch.tracking.geometry import covered_share, inside_share, iou
+from groupwatch.tracking.geometry import covered_share, inside_share, iou, nested_share
+from groupwatch.tracking.kalman import initiate, shared_rate
 from groupwatch.tracking.measurements import Measurements
 from groupwatch.tracking.params import DEFAULT_PARAMS, PackedParams, TrackerParams
-from groupwatch.tracking.table import MAX_NEIGHBOURS, Embeddings, Track, Tracks
+from groupwatch.tracking.table import BLANK, MAX_NEIGHBOURS, Embeddings, State, Track, Tracks
 
 MAX_GAP_S = 5.0
 MAX_COVERED_S = 60.0  # someone who stays behind another is waited for longer
@@ -17,13 +18,53 @@ MIN_SPAWN_SCORE = DEFAULT_PARAMS.min_spawn_score  # for those who check an input
 
 
 @kernel
-def unmatched(match: Ints, scores: Floats, min_score: float) -> Ints:
-    """The detections that no track took and that have such a score."""
-    free = scores >= min_score
-    for column in match:
+def spawn(
+    table: Tracks,
+    embeddings: Embeddings,
+    match: Ints,
+    measured: Measurements,
+    variance: Floats,
+    state: State,
+    packed: PackedParams,
+) -> Ints:
+    """Begins a track for each detection that has none and may be somebody new. Returns the longer match."""
+    params: TrackerParams = packed[0]
+    now, count = state[0], len(match)
+    longer, taken = np.empty(count + len(variance), np.int64), np.zeros(len(variance), np.bool_)
+    for row, column in enumerate(match):
+        longer[row] = column
         if column >= 0:
-            free[column] = False
-    return np.flatnonzero(free)
+            taken[column] = True
+    drift = shared_rate(table[:count]) if now["stabilisation"] else 0.0
+    for column, score in enumerate(measured.scores):
+        box = measured.boxes[column]
+        if taken[column] or not (now["external_ids"] or _may_be_new(box, score, table[:count], params)):
+            continue
+        if count == len(table):
+            now["surplus"] += 1
+            continue
+        table[count], embeddings[count], longer[count] = BLANK[0], 0.0, column
+        track = table[count]
+        track["first_seen"], track["rate"][0] = now["time"], drift
+        track["published_id"] = measured.ids[column] if now["external_ids"] else 0
+        initiate(track, box, variance[column], params)
+        count += 1
+    return longer[:count]
+
+
+@kernel
+def _may_be_new(box: Floats, score: float, tracks: Tracks, params: TrackerParams) -> bool:
+    """A faint box on a track is mostly a part of that person, or a double."""
+    if score < params.min_spawn_score:
+        return False
+    if score < params.faint_score:
+        for track in tracks:
+            if (
+                track["exposed_s"] < params.hold_max_exposed_s
+                and nested_share(box, track["box"]) > params.faint_max_nested
+            ):
+                return False
+    return True
 
 
 @kernel
@@ -38,6 +79,8 @@ def observe(
 ) -> None:
     """Takes in a fresh answer of the detector, `waited` seconds after the one before."""
     params: TrackerParams = packed[0]
+    waited = min(waited, MAX_GAP_S)
+    news = min(waited / params.score_memory_s, 1.0)  # answers in quick succession repeat each other's errors
     light_changed = measured.appearance.size > 0 and not measured.appearance.any()
     for row, track in enumerate(tracks):
         if light_changed:
@@ -50,14 +93,22 @@ def observe(
         if column < 0:
             exposed = 1 - _cover(track["box"], row, match, measured.boxes) / params.explained_cover
             track["exposed_s"] = max(track["exposed_s"] + waited * exposed, 0.0)
-            track["evidence"] -= 0.0 if track["id"] else params.miss_evidence
+            if track["id"]:
+                track["evidence"] *= math.exp(-waited / params.evidence_memory_s)
+            else:
+                track["evidence"] -= news * params.miss_evidence
             continue
         score = measured.scores[column]
         track["last_seen"], track["exposed_s"], track["lifeless"] = time, 0.0, measured.lifeless[column]
-        track["score"] += (params.score_rate if track["score"] else 1.0) * (score - track["score"])
         track["max_iou"] = 0.0 if track["id"] else _max_iou(track, tracks)
-        evidence = score - params.neutral_score - max(track["max_iou"] - params.duplicate_iou, 0.0)
-        track["evidence"] = min(track["evidence"] + evidence, params.max_evidence)
+        evidence = score - params.neutral_score
+        if not track["id"]:
+            steady = news * params.steady_evidence * (score - params.steady_score) if track["score"] else 0.0
+            evidence = max(evidence, 0.0) + steady - max(track["max_iou"] - params.duplicate_iou, 0.0)
+        track["evidence"] = min(
+            max(track["evidence"] + evidence, 0.0 if track["id"] else -math.inf), params.max_evidence
+        )
+        track["score"] += (params.score_rate if track["score"] else 1.0) * (score - track["score"])
         if measured.appearance.shape[1]:
             covered = _cover(track["box"], row, match, measured.boxes) > params.appearance_max_cover
             if not (covered and embeddings[row].any()):
@@ -114,7 +165,9 @@ def _has_ended(track: Track, time: float, width: int, height: int, params: Track
     if track["ended"] or unseen > MAX_COVERED_S:
         return True
     if not track["id"]:
-        return bool(track["evidence"] < (0.0 if track["missed"] else -params.confirm_evidence))
+        return bool(
+            track["evidence"] < -params.prune_evidence or (track["missed"] and unseen > params.tentative_wait_s)
+        )
     gone = unseen > MAX_GAP_S and track["exposed_s"] > params.prune_exposed_s
     return bool(gone or (track["missed"] and inside_share(track["box"], width, height) < params.prune_inside))
 

@@ -65,8 +65,7 @@ def score_link(features: LinkFeatures, params: TrackerParams) -> float:
 @kernel
 def _candidates(tracks: Tracks, embeddings: Embeddings, time: float, packed: PackedParams) -> Vertices:
     params: TrackerParams = packed[0]
-    window = params.link_window_s
-    young = [row for row, track in enumerate(tracks) if time - track["first_seen"] < window and not track["missed"]]
+    young = [row for row, track in enumerate(tracks) if _is_young(track, time, params)]
     targets, tracklets, unary = [0][:0], [0][:0], [0.0][:0]
     for target, lost in enumerate(tracks):
         if not (lost["id"] and lost["missed"]):
@@ -86,6 +85,12 @@ def _candidates(tracks: Tracks, embeddings: Embeddings, time: float, packed: Pac
     for vertex, tracklet in enumerate(tracklets):
         centres[vertex, 0], centres[vertex, 1] = tracks[tracklet]["box"][0], tracks[tracklet]["box"][1]
     return Vertices(np.array(targets), np.array(tracklets), centres, np.array(unary))
+
+
+@kernel
+def _is_young(track: Track, time: float, params: TrackerParams) -> bool:
+    seen = not track["missed"] and track["evidence"] > params.link_min_evidence
+    return bool(seen and time - track["first_seen"] < params.link_window_s)
 
 
 @kernel
@@ -110,7 +115,8 @@ def _join(tracks: Tracks, candidates: Vertices, chosen: Ints, odds: Floats, time
 def _inherit(young: Track, lost: Track) -> None:
     young["gap"][0], young["gap"][1] = lost["last_seen"], young["first_seen"]
     young["id"], young["published_id"] = lost["id"], lost["published_id"]
-    young["first_seen"], young["evidence"], lost["ended"] = lost["first_seen"], lost["evidence"], True
+    young["first_seen"], lost["ended"] = lost["first_seen"], True
+    young["evidence"] += lost["evidence"]
     for slot in range(HISTORY_SLOTS):
         if young["history"][slot, 3] == 0:  # it has no past of its own here
             for column in range(6):

@@ -71,7 +71,8 @@ def update_group_prior(tracks: Tracks, match: Ints, boxes: Floats, packed: Packe
                 other = tracks[row]
                 total += affinity
                 x += affinity * (boxes[match[row], 0] + track["offsets"][slot, 0] * other["box"][3])
-                y += affinity * (boxes[match[row], 1] + track["offsets"][slot, 1] * other["box"][3])
+                head = boxes[match[row], 1] - boxes[match[row], 3] / 2
+                y += affinity * (head + other["box"][3] / 2 + track["offsets"][slot, 1] * other["box"][3])
                 right += affinity * (other["position"][0] + gaze * other["facing"][0] - track["position"][0])
                 ahead += affinity * (other["position"][1] + gaze * other["facing"][1] - track["position"][1])
         track["prior_weight"] = min(total, 1.0)
@@ -94,5 +95,7 @@ def _affinity(track: Track, other: Track, params: TrackerParams) -> float:
         ahead + params.gaze_distance_m * (other["facing"][1] - track["facing"][1]),
     )
     apart = distance + params.gaze_share * (between_gazes - distance)
-    in_step = math.exp(-((speed / params.neighbour_velocity_spread) ** 2) / 2)
+    # A newcomer's velocity is not known yet, so they may be in step with anyone.
+    unsure = params.neighbour_rate_doubt**2 * track["rate_variance"][0] / track["box"][3] ** 2
+    in_step = math.exp(-(speed**2) / (params.neighbour_velocity_spread**2 + unsure) / 2)
     return in_step / (1 + math.exp(apart - params.neighbour_distance_m))

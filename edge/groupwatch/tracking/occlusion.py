@@ -17,7 +17,8 @@ def hold_occluded(tracks: Tracks, time: float, packed: PackedParams) -> None:
         if track["id"] and not track["missed"] and not track["distinct"]:
             track["distinct"] = _is_apart(track, tracks, params.distinct_iou)
         hidden = track["missed"] and track["exposed_s"] < params.hold_max_exposed_s
-        if not (hidden and track["distinct"] and time - track["last_seen"] >= params.hold_after_s):
+        proven = track["distinct"] and track["evidence"] > params.publish_min_evidence
+        if not (hidden and proven and time - track["last_seen"] >= params.hold_after_s):
             continue
         row = _find_occluder(track, tracks, params.hold_min_cover)
         if row < 0 or not _can_hide(tracks[row], track, time, params) or _may_have_reappeared(track, tracks, params):
@@ -28,6 +29,7 @@ def hold_occluded(tracks: Tracks, time: float, packed: PackedParams) -> None:
         box[0] -= params.hold_box_gain * (aside - min(max(aside, -room), room))
         update_covariance(track, 0, (params.hold_spread * room) ** 2)
         track["exposed_s"] *= 1 - params.hold_exposed_gain
+        track["evidence"] += params.hold_evidence_gain * (params.max_evidence - track["evidence"])
         for axis in range(2):
             track["rate"][axis] += params.hold_rate_gain * (occluder["rate"][axis] - track["rate"][axis])
 

@@ -52,11 +52,13 @@ class TrackerParams:
     gate_sigmas: float = 4.0  # spreads of the prediction
     max_gate: float = 1.5  # heights
     jump_spread: PerAxis = (0.06, 0.025, 0.12, 0.05)  # heights by which even a well-known box may jump
+    last_box_memory_s: float = 0.3
     sharp_spread: float = 0.03  # heights: a prediction vaguer than this counts for less
 
     # Their scores (association.py)
     match_bias: float = 1.0
-    iou_weight: float = 7.0
+    iou_weight: float = 6.5
+    last_iou_weight: float = 1.5
     centre_weight: float = 0.7  # for each unit of negative log-likelihood, as are the next two
     size_weight: float = 0.4
     edge_weight: float = 0.5
@@ -69,13 +71,18 @@ class TrackerParams:
     neutral_similarity: float = 0.74  # the cosine that counts neither way, in linking too
     facing_weight: float = 1.0  # for each unit of cosine
     tentative_penalty: float = 3.5  # for a track that is not confirmed
+    legs_change_penalty: float = 4.0
+    tentative_relief: float = 3.5  # of these penalties, for a detection that no other track wants
+    faint_relief: float = 3.5  # likewise, for a track whose mean score is less than confident
     missed_penalty: float = 0.3
     stale_penalty: float = 1.5  # for each second past the next, up to one: linking does better, seeing the person move
     stale_after_s: float = 0.4
 
     # The group term (association.py)
-    group_position_weight: float = 0.5
-    group_facing_weight: float = 0.3
+    group_position_weight: float = 4.0
+    group_facing_weight: float = 0.6
+    group_neutral_likelihood: float = 0.12  # the share of the peak that counts neither way
+    group_half_spread: float = 0.2  # heights: the spread of the track's own prediction at which the term counts half
     group_spread: float = 0.09  # heights
     group_spread_growth: float = 0.1  # heights for each second unseen
     group_vertical_ratio: float = 0.4  # the spread in y over that in x
@@ -84,6 +91,7 @@ class TrackerParams:
     neighbour_distance_m: float = 2.2  # where affinity has fallen to a half
     max_neighbour_distance_m: float = 4.0
     neighbour_velocity_spread: float = 0.4  # m/s
+    neighbour_rate_doubt: float = 1.0  # more m/s, for each height a second in the spread of the track's rate
     gaze_distance_m: float = 1.8  # how far ahead a person looks
     gaze_share: float = 0.35  # how much the distance between two gazes counts, against that between the people
     min_affinity: float = 0.3  # from 0 to 1
@@ -91,10 +99,18 @@ class TrackerParams:
     rate_coupling: PerAxis = (1.2, 3.0, 0.0, 3.0)  # per second: the pull toward a neighbour's rates
 
     # Birth and death (lifecycle.py). Evidence for a person is a sum of scores, less what counts against each.
-    min_spawn_score: float = 0.55
-    neutral_score: float = 0.5  # the score that adds no evidence
-    miss_evidence: float = 0.2  # what a miss costs a tentative track
-    confirm_evidence: float = 0.28
+    min_spawn_score: float = 0.3
+    faint_score: float = 0.55  # under this, a box must lie clear of the tracks to begin one
+    faint_max_nested: float = 0.5  # the share of the smaller box that may then lie in the larger
+    neutral_score: float = 0.6  # above which a single answer is evidence
+    steady_score: float = 0.25  # above which an answer that bears out the last is evidence too
+    steady_evidence: float = 0.4  # for each unit of score above that
+    score_memory_s: float = 0.5  # answers this far apart count in full for steadiness and as misses, closer ones less
+    miss_evidence: float = 0.09  # what a miss costs a tentative track
+    prune_evidence: float = 0.15  # how far below nothing it may fall
+    tentative_wait_s: float = 0.7  # and how long it may be missed
+    evidence_memory_s: float = 1.0  # of a confirmed track that is missed
+    confirm_evidence: float = 0.2
     max_evidence: float = 10.0
     duplicate_evidence: float = 1.5  # what more it takes for each unit of IoU with a confirmed track
     duplicate_iou: float = 0.3  # past this, each detection also counts for less
@@ -109,9 +125,27 @@ class TrackerParams:
     appearance_rate: float = 0.1
     appearance_max_cover: float = 0.3  # the share of a box that may be hidden while appearance is learnt
 
+    # Hidden legs (legs.py)
+    legs_hidden_share: float = 0.72  # of the whole height, under which the legs may be hidden
+    legs_shown_share: float = 0.87  # and over which they show
+    legs_head_shift: float = 0.12  # heights by which the head may have moved meanwhile
+    legs_min_width: float = 0.78  # the narrower box over the wider
+    legs_min_aspect: float = 0.47  # width over height, under which a box looks whole
+    legs_known_after_s: float = 0.4  # a younger track's shape is not known
+    legs_max_wobble: float = 0.13  # whoever changes their width more, such as a dancer, changes shape anyway
+    shape_memory_s: float = 1.5
+    width_memory_s: float = 0.5
+    approach_squat: float = 1.85  # width over height, against their usual, that only hidden legs explain
+    approach_min_growth: float = 1.1  # of the width meanwhile
+    approach_max_noise_scale: float = 3.0
+    torso_aspect: float = 0.68  # width over height past which a newcomer may show only from the waist up
+    torso_max_share: float = 0.55  # of an adult's height, likewise
+    adult_min_aspect: float = 0.26  # an adult's width over their height
+
     # Linking (linking.py)
     link_window_s: float = 1.5  # a track is young for this long
     link_wait_s: float = 0.38  # and its id is held back for this long while a link is likely but not sure
+    link_min_evidence: float = 0.02
     link_gate: float = 4.0  # heights in x, and half as many in y
     link_position_spread: float = 0.15  # heights
     link_position_growth: float = 0.08  # heights for each second of the gap
@@ -165,6 +199,7 @@ class TrackerParams:
     hold_box_gain: float = 0.7  # back into cover
     hold_rate_gain: float = 0.2  # to the occluder's rate
     hold_exposed_gain: float = 0.2  # to no time missed in plain view
+    hold_evidence_gain: float = 0.2  # to the most evidence
     hold_spread: float = 1.2  # of their place, as a share of the room that they have
     reappearance_reach: float = 3.0  # heights within which a new track may be the hidden person
     reappearance_height_error: float = 0.25  # in the logarithm

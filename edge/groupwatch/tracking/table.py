@@ -23,6 +23,7 @@ TRACK = np.dtype(
         ("ended", "?"),
         ("lifeless", "?"),
         ("distinct", "?"),  # it has been seen apart from all others, so it is nobody's duplicate
+        ("legs_hidden", "?"),  # its boxes are completed from the head down
         ("evidence", "f8"),  # that it is a person
         ("exposed_s", "f8"),  # for how long it has been missed with nobody in front of it
         ("score", "f8"),  # a running mean
@@ -35,12 +36,16 @@ TRACK = np.dtype(
         ("rate_variance", "f8", 4),
         ("innovation", "f8", 4),  # the last one, in standard deviations
         ("noise_scale", "f8", 4),  # on the process noise: how much more abruptly than a walker it moves
-        ("last_box", "f8", 4),  # as it was last seen
+        ("last_box", "f8", 4),  # its last detection
+        ("whole_box", "f8", 4),  # a slow mean of those that showed all of the person
+        ("width", "f8"),  # a quick mean of its detections' widths
+        ("wobble", "f8"),  # by how much they differ from that, in the logarithm
         ("facing", "f8", 2),  # a fading mean of unit vectors in the picture's sense
         # On the ground
         ("position", "f8", 2),
         ("velocity", "f8", 2),
         ("sin_depression", "f8"),  # of the line of sight: 0 at eye level, 1 from straight above
+        ("standing_height", "f8"),  # pixels, of an adult under this head; NaN unless the legs are hidden
         # The social graph
         ("neighbours", "i8", MAX_NEIGHBOURS),  # rows, or -1
         ("affinities", "f8", MAX_NEIGHBOURS),  # from 0 to 1
@@ -54,6 +59,32 @@ TRACK = np.dtype(
     align=True,
 )
 
+BLANK = np.zeros(1, TRACK)  # what a new track begins as
+BLANK["neighbours"], BLANK["standing_height"] = -1, np.nan
+
+# What holds for all tracks at once.
+STATE = np.dtype(
+    [
+        ("time", "f8"),
+        ("seconds", "f8"),  # since the last frame
+        ("detected_at", "f8"),  # the time of the detector's last fresh answer
+        ("picture_height", "i8"),
+        ("surplus", "i8"),  # detections that found the table full
+        ("measurement_noise", "f8", 4),  # of a clear and confident box, in its heights
+        # The camera's motion
+        ("shake", "f8", 2),  # variance of its unforeseen shift in a frame, in x and y
+        ("pan", "f8", 2),  # pixels a second
+        ("tilt", "f8"),  # pixels by which the view has lately moved up or down
+        ("tilt_square", "f8"),  # a running mean
+        # What the match draws on
+        ("external_ids", "?"),
+        ("group_prior", "?"),
+        ("stabilisation", "?"),
+    ],
+    align=True,
+)
+
+State = NDArray[Any]  # of length one
 Tracks = NDArray[Any]
 Track = Any  # one row
 Embeddings = NDArray[np.float32]  # (MAX_TRACKS, D) appearance by row; apart, since D is the detector's to choose
