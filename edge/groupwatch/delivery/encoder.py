@@ -1,5 +1,6 @@
 """Turns results into numbered JSON messages."""
 
+import functools
 import secrets
 from collections import Counter
 from time import monotonic
@@ -13,12 +14,12 @@ from groupwatch.delivery import payloads
 from groupwatch.delivery.message import decode_news
 from groupwatch.events.records import ENDS, Alert, Counts, Event
 from groupwatch.events.rules import interruption_sentence
-from groupwatch.records import ActivityResult, People
+from groupwatch.records import ActivityResult, Floats, People, Size
 
 encode = msgspec.json.Encoder().encode  # writes NaN as null
 
 # Powers of ten to which box (4), position (2), facing and speed are rounded.
-PRECISION = np.array([1e4, 1e4, 1e4, 1e4, 1e2, 1e2, 1, 1e2])[:, None]
+PRECISION = np.array([1e4, 1e4, 1e4, 1e4, 1e2, 1e2, 1, 1e2])
 
 
 class Moment(NamedTuple):
@@ -53,26 +54,24 @@ class Encoder:
 
     def track_items(self, people: People, activity_result: ActivityResult) -> list[payloads.Track]:
         self._adopt(activity_result)
-        ids = people.ids.tolist()
-        columns = np.empty((8, len(ids)))
-        columns[:4] = (people.boxes / (people.size * 2)).T
-        columns[4:6], columns[6], columns[7] = people.position.T, people.facing, people.speed
-        columns = np.rint(columns * PRECISION) / PRECISION
-        columns[6] %= 360
-        x, y, w, h, right, ahead, facing, speed = columns.tolist()
-        tracks = map(
-            payloads.Track,
-            ids,
-            zip(x, y, w, h, strict=True),
-            map(activity_result.actions.get, ids),
-            map(self._group_of.get, ids),
-            _none_for_nan(facing),
-            [place if place[0] == place[0] else None for place in zip(right, ahead, strict=True)],
-            _none_for_nan(speed),
-            people.occluded.tolist(),
-            people.lifeless.tolist(),
-        )
-        return list(tracks)
+        columns = np.concatenate((people.boxes, people.position, people.facing[:, None], people.speed[:, None]), axis=1)
+        rounded = np.rint(columns * _scale(people.size)) / PRECISION
+        rows = people.ids.tolist(), rounded.tolist(), people.occluded.tolist(), people.lifeless.tolist()
+        action_of, group_of = activity_result.actions.get, self._group_of.get
+        return [
+            payloads.Track(
+                person,
+                (x, y, w, h),
+                action_of(person),
+                group_of(person),
+                facing % 360 if facing == facing else None,  # NaN differs from itself
+                (right, ahead) if right == right else None,
+                speed if speed == speed else None,
+                occluded,
+                lifeless,
+            )
+            for person, (x, y, w, h, right, ahead, facing, speed), occluded, lifeless in zip(*rows, strict=True)
+        ]
 
     @staticmethod
     def group_items(activity_result: ActivityResult) -> list[payloads.Group]:
@@ -153,8 +152,10 @@ class Encoder:
         return f"{self.boot}-{topic[0]}{self._sent[topic]}"
 
 
-def _none_for_nan(values: list[float]) -> list[float | None]:
-    return [value if value == value else None for value in values]
+@functools.lru_cache(maxsize=16)
+def _scale(size: Size) -> Floats:
+    """Turns pixels into shares of the picture, and every column into whole steps of its precision."""
+    return np.asarray(PRECISION / (*size, *size, 1, 1, 1, 1))
 
 
 def _end_id(episode: str) -> str:

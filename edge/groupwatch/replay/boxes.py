@@ -51,12 +51,16 @@ def reading_order(boxes: Floats, scores: Floats, frames: Floats | None = None) -
     """The rows of each frame from left to right, so that ids do not depend on their order. A repeat is left out."""
     frames = np.zeros(len(boxes)) if frames is None else frames
     x, y, w, h = boxes.T
-    rows = np.lexsort((scores, w, h, y, x, frames))
+    rows = np.lexsort((x, frames))
     lefts = x[rows]
-    if (lefts[1:] == lefts[:-1]).any():
-        table = np.column_stack((frames, boxes, scores))[rows]
-        return np.delete(rows, 1 + np.flatnonzero((table[1:] == table[:-1]).all(axis=1)))
-    return rows
+    ties = np.flatnonzero(lefts[1:] == lefts[:-1])
+    if not len(ties):
+        return rows
+    places = np.union1d(ties, ties + 1)  # few, and each further key costs a pass
+    keys = np.array([key[rows[places]] for key in (scores, w, h, y, x, frames)])
+    order = np.lexsort(keys)
+    rows[places], keys = rows[places[order]], keys[:, order]
+    return np.delete(rows, places[1:][(keys[:, 1:] == keys[:, :-1]).all(axis=0)])
 
 
 def usable_scores(scores: Floats) -> Floats:

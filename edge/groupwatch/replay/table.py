@@ -8,7 +8,8 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import repeat, takewhile
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -83,9 +84,10 @@ class Table:
 
     def _fill(self, lines: list[Line]) -> None:
         rows = [row for row in lines if row[1] != self._header]  # as in joined files
-        if any('"' in line for _, line in rows):
+        self._quoted = '"' in "".join(map(itemgetter(1), rows))
+        if self._quoted:
             rows = self._joined(rows)
-        self._line_numbers, self._rows = [number for number, _ in rows], [line for _, line in rows]
+        self._line_numbers, self._rows = list(map(itemgetter(0), rows)), list(map(itemgetter(1), rows))
         self._checked = False
 
     def __len__(self) -> int:
@@ -155,7 +157,7 @@ class Table:
     def _check_widths(self) -> None:
         """A stray delimiter would shift values into the wrong columns."""
         width = len(self.names)
-        if all(row.count(self._delimiter) == width - 1 and '"' not in row for row in self._rows):
+        if not self._quoted and set(map(str.count, self._rows, repeat(self._delimiter))) <= {width - 1}:
             return
         needed = max((column + 1 for column, name in enumerate(self.names) if name), default=0)
         for row, cells in enumerate(self._split(self._rows)):

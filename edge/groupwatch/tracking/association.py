@@ -29,7 +29,7 @@ def score_pairs(pairs: Pairs, tracks: int, detections: int, packed: PackedParams
 @kernel
 def _log_odds(pair: Pair, params: TrackerParams) -> float:
     odds = params.match_bias + params.iou_weight * pair["iou"] - params.tentative_penalty * pair["tentative"]
-    odds += params.last_iou_weight * pair["last_iou"] - params.legs_change_penalty * pair["legs_change"]
+    odds -= params.legs_change_penalty * pair["legs_change"]
     if pair["missed"]:
         stale_s = min(max(pair["unseen_s"] - params.stale_after_s, 0.0), 1.0)
         odds -= params.missed_penalty + params.stale_penalty * stale_s
@@ -77,8 +77,8 @@ def add_second_chance(odds: Floats, tracks: Tracks, packed: PackedParams) -> Non
     """A tentative or faint track may take what all others leave, if it fits but for being tentative or faint."""
     params: TrackerParams = packed[0]
     for row, track in enumerate(tracks):
-        relief = params.faint_relief if track["score"] < params.confident_score else 0.0
-        relief += 0.0 if track["id"] else params.tentative_relief
+        faint = track["score"] < params.confident_score and track["evidence"] < params.publish_min_evidence
+        relief = params.faint_relief * faint + params.tentative_relief * (track["id"] == 0)
         if relief > 0:
             for column in range(odds.shape[1]):
                 if odds[row, column] + relief > 0:

@@ -41,29 +41,20 @@ def complete_boxes(
         if match[row] < 0:
             continue
         seen, whole, was_hidden = boxes[match[row]], track["whole_box"], track["legs_hidden"]
-        squat = seen[2] / seen[3] * whole[3] / whole[2]  # 1 for their usual shape
-        plausible = seen[2] > params.legs_min_aspect * seen[3] and track["wobble"] < params.legs_max_wobble
-        doubtful = plausible and seen[3] < whole[3] and squat > 1 / params.legs_shown_share
+        age = time - track["first_seen"]
         if was_hidden:
-            track["legs_hidden"] = doubtful and seen[3] < params.legs_shown_share * whole[3]
+            track["legs_hidden"] = _is_squat(track, seen, params) and seen[3] < params.legs_shown_share * whole[3]
         elif gains_legs(track, seen, params):
             _grow_legs(track, seen[3])
-        elif plausible and _ends_in_picture(seen, picture_height):
-            known = track["id"] > 0 and time - track["first_seen"] > params.legs_known_after_s
-            track["legs_hidden"] = known and _loses_legs(track, seen, squat, params)
-        rate = seconds / min(time - track["first_seen"] + seconds, params.shape_memory_s) if seconds else 0.0
-        rate = min(rate, MAX_RATE)
-        track["wobble"] += rate * (abs(math.log(seen[2] / track["width"])) - track["wobble"])
-        track["width"] += min(seconds / params.width_memory_s, 1.0) * (seen[2] - track["width"])
+        elif track["id"] and age > params.legs_known_after_s and _ends_in_picture(seen, picture_height):
+            track["legs_hidden"] = _may_lack_legs(track, seen, params) and _loses_legs(track, seen, params)
+        _learn_shape(track, seen, age, seconds, params)
         if track["legs_hidden"]:
             _set_height(seen, _full_height(track, seen[2], params))
-        if track["legs_hidden"] and not was_hidden:
-            _set_height(track["box"], seen[3])
-            track["standing_height"] = math.nan
-            track["rate"][1], track["rate"][3] = track["rate"][1] - track["rate"][3] / 2, 0.0
-        elif not (track["legs_hidden"] or doubtful):
-            for axis in range(4):
-                whole[axis] += rate * (seen[axis] - whole[axis])
+            if not was_hidden:  # the filter has followed the shrinking box so far
+                _set_height(track["box"], seen[3])
+                track["rate"][1], track["rate"][3] = track["rate"][1] - track["rate"][3] / 2, 0.0
+                track["standing_height"] = math.nan
 
 
 @kernel
@@ -102,15 +93,43 @@ def _ends_in_picture(box: Floats, picture_height: int) -> bool:
 
 
 @kernel
+def _squatness(track: Track, seen: Floats) -> float:
+    """Width over height, against what is usual for this person."""
+    return float(seen[2] / seen[3] * track["whole_box"][3] / track["whole_box"][2])
+
+
+@kernel
+def _may_lack_legs(track: Track, seen: Floats, params: TrackerParams) -> bool:
+    return bool(seen[2] > params.legs_min_aspect * seen[3] and track["wobble"] < params.legs_max_wobble)
+
+
+@kernel
+def _is_squat(track: Track, seen: Floats, params: TrackerParams) -> bool:
+    squat = seen[3] < track["whole_box"][3] and _squatness(track, seen) > 1 / params.legs_shown_share
+    return bool(squat and _may_lack_legs(track, seen, params))
+
+
+@kernel
+def _learn_shape(track: Track, seen: Floats, age: float, seconds: float, params: TrackerParams) -> None:
+    """A squat box is left out, or legs that vanish slowly would be forgotten as fast."""
+    rate = min(seconds / min(age + seconds, params.shape_memory_s), MAX_RATE) if seconds else 0.0
+    if not (track["legs_hidden"] or _is_squat(track, seen, params)):
+        for axis in range(4):
+            track["whole_box"][axis] += rate * (seen[axis] - track["whole_box"][axis])
+    track["wobble"] += rate * (abs(math.log(seen[2] / track["width"])) - track["wobble"])
+    track["width"] += min(seconds / params.width_memory_s, 1.0) * (seen[2] - track["width"])
+
+
+@kernel
 def _is_torso(track: Track, params: TrackerParams) -> bool:
     whole, calm = track["whole_box"], track["wobble"] < params.legs_max_wobble
     return bool(calm and whole[2] > params.torso_aspect * whole[3])
 
 
 @kernel
-def _loses_legs(track: Track, seen: Floats, squat: float, params: TrackerParams) -> bool:
+def _loses_legs(track: Track, seen: Floats, params: TrackerParams) -> bool:
     """Slowly, at once, or by walking up to a counter: its edge then holds the box's bottom as the person grows."""
-    box, whole = track["box"], track["whole_box"]
+    box, whole, squat = track["box"], track["whole_box"], _squatness(track, seen)
     if squat > 1 / params.legs_hidden_share and lacks_legs(seen, whole, params):
         return True
     if lacks_legs(seen, box, params):

@@ -59,10 +59,8 @@ def _may_be_new(box: Floats, score: float, tracks: Tracks, params: TrackerParams
         return False
     if score < params.faint_score:
         for track in tracks:
-            if (
-                track["exposed_s"] < params.hold_max_exposed_s
-                and nested_share(box, track["box"]) > params.faint_max_nested
-            ):
+            there = track["exposed_s"] < params.hold_max_exposed_s
+            if there and nested_share(box, track["box"]) > params.faint_max_nested:
                 return False
     return True
 
@@ -101,18 +99,23 @@ def observe(
         score = measured.scores[column]
         track["last_seen"], track["exposed_s"], track["lifeless"] = time, 0.0, measured.lifeless[column]
         track["max_iou"] = 0.0 if track["id"] else _max_iou(track, tracks)
-        evidence = score - params.neutral_score
-        if not track["id"]:
-            steady = news * params.steady_evidence * (score - params.steady_score) if track["score"] else 0.0
-            evidence = max(evidence, 0.0) + steady - max(track["max_iou"] - params.duplicate_iou, 0.0)
-        track["evidence"] = min(
-            max(track["evidence"] + evidence, 0.0 if track["id"] else -math.inf), params.max_evidence
-        )
+        track["evidence"] = _evidence_after(track, score, news, params)
         track["score"] += (params.score_rate if track["score"] else 1.0) * (score - track["score"])
         if measured.appearance.shape[1]:
             covered = _cover(track["box"], row, match, measured.boxes) > params.appearance_max_cover
             if not (covered and embeddings[row].any()):
                 _update_embedding(embeddings[row], measured.appearance[column], params.appearance_rate)
+
+
+@kernel
+def _evidence_after(track: Track, score: float, news: float, params: TrackerParams) -> float:
+    """A high score counts at once. For a tentative track a faint one counts too, by how long it has lasted."""
+    gain = score - params.neutral_score
+    if track["id"]:
+        return float(min(max(track["evidence"] + gain, 0.0), params.max_evidence))
+    steady = news * params.steady_evidence * (score - params.steady_score) if track["score"] else 0.0
+    duplicate = max(track["max_iou"] - params.duplicate_iou, 0.0)
+    return float(min(track["evidence"] + max(gain, 0.0) + steady - duplicate, params.max_evidence))
 
 
 @kernel
@@ -165,9 +168,8 @@ def _has_ended(track: Track, time: float, width: int, height: int, params: Track
     if track["ended"] or unseen > MAX_COVERED_S:
         return True
     if not track["id"]:
-        return bool(
-            track["evidence"] < -params.prune_evidence or (track["missed"] and unseen > params.tentative_wait_s)
-        )
+        overdue = track["missed"] and unseen > params.tentative_wait_s
+        return bool(overdue or track["evidence"] < -params.prune_evidence)
     gone = unseen > MAX_GAP_S and track["exposed_s"] > params.prune_exposed_s
     return bool(gone or (track["missed"] and inside_share(track["box"], width, height) < params.prune_inside))
 

@@ -21,7 +21,6 @@ PAIR = np.dtype(
         ("track", "i8"),
         ("detection", "i8"),
         ("iou", "f8"),
-        ("last_iou", "f8"),  # with the track's last detection, whose errors this one shares; it fades with time
         ("centre_cost", "f8", 2),
         ("size_cost", "f8", 2),
         ("edge_cost", "f8", 2),  # the same change of the box, seen as its two edges moving each on its own
@@ -64,7 +63,6 @@ def pair_features(
         pair["track"], pair["detection"], pair["unseen_s"] = row, column, time - track["last_seen"]
         pair["legs_change"] = _like_for_like(track, boxes[column], box, params)
         pair["iou"], height = iou(track["box"], box), box[3]
-        pair["last_iou"] = iou(track["last_box"], box) * math.exp(-pair["unseen_s"] / params.last_box_memory_s)
         sharp = (params.sharp_spread * height) ** 2
         for axis in range(2):
             side = axis + 2  # the width or the height

@@ -52,13 +52,11 @@ class TrackerParams:
     gate_sigmas: float = 4.0  # spreads of the prediction
     max_gate: float = 1.5  # heights
     jump_spread: PerAxis = (0.06, 0.025, 0.12, 0.05)  # heights by which even a well-known box may jump
-    last_box_memory_s: float = 0.3
     sharp_spread: float = 0.03  # heights: a prediction vaguer than this counts for less
 
     # Their scores (association.py)
     match_bias: float = 1.0
     iou_weight: float = 6.5
-    last_iou_weight: float = 1.5
     centre_weight: float = 0.7  # for each unit of negative log-likelihood, as are the next two
     size_weight: float = 0.4
     edge_weight: float = 0.5
@@ -71,9 +69,9 @@ class TrackerParams:
     neutral_similarity: float = 0.74  # the cosine that counts neither way, in linking too
     facing_weight: float = 1.0  # for each unit of cosine
     tentative_penalty: float = 3.5  # for a track that is not confirmed
-    legs_change_penalty: float = 4.0
-    tentative_relief: float = 3.5  # of these penalties, for a detection that no other track wants
-    faint_relief: float = 3.5  # likewise, for a track whose mean score is less than confident
+    tentative_relief: float = 3.5  # what it gets back for a detection that no other track wants
+    faint_relief: float = 3.5  # likewise, for a track that has been less than confident for a while
+    legs_change_penalty: float = 4.0  # for legs that have just gone out of sight, or come into it
     missed_penalty: float = 0.3
     stale_penalty: float = 1.5  # for each second past the next, up to one: linking does better, seeing the person move
     stale_after_s: float = 0.4
@@ -98,7 +96,7 @@ class TrackerParams:
     offset_memory_s: float = 0.2
     rate_coupling: PerAxis = (1.2, 3.0, 0.0, 3.0)  # per second: the pull toward a neighbour's rates
 
-    # Birth and death (lifecycle.py). Evidence for a person is a sum of scores, less what counts against each.
+    # Birth and death (lifecycle.py). Evidence for a person sums scores, as log-odds would, over fresh answers.
     min_spawn_score: float = 0.3
     faint_score: float = 0.55  # under this, a box must lie clear of the tracks to begin one
     faint_max_nested: float = 0.5  # the share of the smaller box that may then lie in the larger

@@ -74,11 +74,9 @@ class Tracker:
         self._forget_what_no_longer_holds(detections, measured, seconds)
         tracks, embeddings, history = self._tracks, self._embeddings, self._history
         history.advance(tracks, time)
-        motion = (
-            NO_MOTION if detections.camera_motion is None else np.ascontiguousarray(detections.camera_motion, float)
-        )
+        motion, fresh = detections.camera_motion, bool(detections.fresh)
+        motion = NO_MOTION if motion is None else np.ascontiguousarray(motion, float)
         match, variance = match_frame(tracks, embeddings, measured, motion, state, packed)
-        fresh = bool(detections.fresh)
         count = update_tracks(self._table, embeddings, measured, match, variance, fresh, history.slot, state, packed)
         if count > len(tracks) or count == MAX_TRACKS:
             self._take_in(count)
@@ -87,9 +85,8 @@ class Tracker:
         return readout.people(self._tracks, self.ground, self._size, packed)
 
     def trails(self) -> Trails:
-        return readout.trails(
-            self._tracks, self._history, self.ground, self._size, self._time, self._sway, self._packed
-        )
+        tracks, history = self._tracks, self._history
+        return readout.trails(tracks, history, self.ground, self._size, self._time, self._sway, self._packed)
 
     @property
     def _sway(self) -> float:
@@ -104,7 +101,7 @@ class Tracker:
             self._embeddings = np.zeros((MAX_TRACKS, measured.appearance.shape[1]), np.float32)
 
     def _take_in(self, count: int) -> None:
-        """The tracks that have just been spawned."""
+        """The tracks that have just been spawned, and the count of those for which there was no room."""
         first, self._tracks = len(self._tracks), self._table[:count]
         self.surplus, self._now["surplus"] = self.surplus + int(self._now["surplus"]), 0
         self._relate_to_plane(self._tracks[first:])
@@ -153,8 +150,9 @@ class Tracker:
     def _relate_to_plane(self, tracks: Tracks) -> None:
         """How steeply each is seen, and how tall they should be."""
         rows, heads = legs.heads_without_feet(tracks, self._size[1], self._packed)
-        if len(rows) and self.ground.status().settled >= SETTLED:
-            legs.complete_by_plane(tracks, rows, self.ground.standing_height(heads, self._size), self._packed)
+        known = len(rows) and self.ground.status().settled >= SETTLED
+        heights = self.ground.standing_height(heads, self._size) if known else np.full(len(rows), np.nan)
+        legs.complete_by_plane(tracks, rows, heights, self._packed)
         tracks["sin_depression"] = self.ground.sin_depression(tracks["box"], self._size)
 
 
