@@ -79,7 +79,7 @@ def add_second_chance(odds: Floats, tracks: Tracks, packed: PackedParams) -> Non
     for row, track in enumerate(tracks):
         faint = track["score"] < params.confident_score and track["evidence"] < params.publish_min_evidence
         relief = params.faint_relief * faint + params.tentative_relief * (track["id"] == 0)
-        if relief > 0:
+        if relief > 0 and track["max_iou"] < params.duplicate_iou:
             for column in range(odds.shape[1]):
                 if odds[row, column] + relief > 0:
                     odds[row, column] = max(odds[row, column], LEFTOVER_SHARE * (odds[row, column] + relief))

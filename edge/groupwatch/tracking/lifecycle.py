@@ -92,9 +92,11 @@ def observe(
             exposed = 1 - _cover(track["box"], row, match, measured.boxes) / params.explained_cover
             track["exposed_s"] = max(track["exposed_s"] + waited * exposed, 0.0)
             if track["id"]:
-                track["evidence"] *= math.exp(-waited / params.evidence_memory_s)
+                abruptness = max((track["noise_scale"][2] + track["noise_scale"][3]) / 2, 1.0)
+                track["evidence"] *= math.exp(-waited * abruptness / params.evidence_memory_s)
             else:
-                track["evidence"] -= news * params.miss_evidence
+                faint = track["score"] < params.faint_score
+                track["evidence"] -= news * params.faint_miss_evidence if faint else params.miss_evidence
             continue
         score = measured.scores[column]
         track["last_seen"], track["exposed_s"], track["lifeless"] = time, 0.0, measured.lifeless[column]

@@ -10,7 +10,7 @@ from groupwatch.records import Detections, Flags, Floats, Ints
 
 MAX_DETECTIONS = 500
 MIN_SCORE = 0.1
-CONFIRMED_SCORE = 0.7  # the least that a box counts for once the user's tracker has confirmed it
+CONFIRMED_SCORE = 0.6  # the least that a box counts for once the user's tracker has confirmed it
 MIN_BOX_PIXELS = 1.0
 MAX_BOX_PICTURES = 10  # a box more than this many pictures wide or tall is no person
 

@@ -18,10 +18,10 @@ PackedParams = NDArray[Any]  # of length one; a kernel begins with `params: Trac
 class TrackerParams:
     # The Kalman filter (kalman.py)
     initial_rate_spread: PerAxis = (1.1, 0.55, 0.1, 0.1)  # heights a second
-    box_noise: PerAxis = (0.03, 0.025, 0.04, 0.025)  # process noise: heights per root second
-    rate_noise: PerAxis = (0.15, 0.15, 0.02, 0.03)  # process noise: heights a second per root second
+    box_noise: PerAxis = (0.03, 0.016, 0.04, 0.04)  # process noise: heights per root second
+    rate_noise: PerAxis = (0.2, 0.15, 0.02, 0.03)  # process noise: heights a second per root second
     rate_noise_at_eye_level: float = 0.14  # the share of it that is left in y where the ground is seen edge on
-    rate_decay_s: PerAxis = (10.0, 10.0, 0.75, 0.75)  # time constants of a missed track's rates
+    rate_decay_s: PerAxis = (10.0, 10.0, 2.5, 0.75)  # time constants of a missed track's rates
     outlier_sigmas: float = 3.0  # spreads past which an innovation counts for less
 
     # Its measurement noise, which is learnt for the camera
@@ -55,11 +55,11 @@ class TrackerParams:
     sharp_spread: float = 0.03  # heights: a prediction vaguer than this counts for less
 
     # Their scores (association.py)
-    match_bias: float = 1.0
+    match_bias: float = 1.5
     iou_weight: float = 6.5
-    centre_weight: float = 0.7  # for each unit of negative log-likelihood, as are the next two
+    centre_weight: float = 0.45  # for each unit of negative log-likelihood, as are the next two
     size_weight: float = 0.4
-    edge_weight: float = 0.5
+    edge_weight: float = 0.35
     uncertainty_weight: float = 0.3  # a factor on the centre's and the size's weights, for a vague prediction
     vertical_weight: float = 1.2  # a factor on all those in y, which tells who is in front
     score_weight: float = 12.0  # for each unit of score
@@ -70,20 +70,20 @@ class TrackerParams:
     facing_weight: float = 1.0  # for each unit of cosine
     tentative_penalty: float = 3.5  # for a track that is not confirmed
     tentative_relief: float = 3.5  # what it gets back for a detection that no other track wants
-    faint_relief: float = 3.5  # likewise, for a track that has been less than confident for a while
+    faint_relief: float = 2.6  # likewise, for a track that has been less than confident for a while
     legs_change_penalty: float = 4.0  # for legs that have just gone out of sight, or come into it
     missed_penalty: float = 0.3
-    stale_penalty: float = 1.5  # for each second past the next, up to one: linking does better, seeing the person move
+    stale_penalty: float = 2.2  # for each second past the next, up to one: linking does better, seeing the person move
     stale_after_s: float = 0.4
 
     # The group term (association.py)
     group_position_weight: float = 4.0
     group_facing_weight: float = 0.6
     group_neutral_likelihood: float = 0.12  # the share of the peak that counts neither way
-    group_half_spread: float = 0.2  # heights: the spread of the track's own prediction at which the term counts half
+    group_half_spread: float = 0.12  # heights: the spread of the track's own prediction at which the term counts half
     group_spread: float = 0.09  # heights
     group_spread_growth: float = 0.1  # heights for each second unseen
-    group_vertical_ratio: float = 0.4  # the spread in y over that in x
+    group_vertical_ratio: float = 0.55  # the spread in y over that in x
 
     # The social graph (neighbours.py)
     neighbour_distance_m: float = 2.2  # where affinity has fallen to a half
@@ -94,30 +94,31 @@ class TrackerParams:
     gaze_share: float = 0.35  # how much the distance between two gazes counts, against that between the people
     min_affinity: float = 0.3  # from 0 to 1
     offset_memory_s: float = 0.2
-    rate_coupling: PerAxis = (1.2, 3.0, 0.0, 3.0)  # per second: the pull toward a neighbour's rates
+    rate_coupling: PerAxis = (0.6, 1.5, 0.0, 3.0)  # per second: the pull toward a neighbour's rates
 
     # Birth and death (lifecycle.py). Evidence for a person sums scores, as log-odds would, over fresh answers.
     min_spawn_score: float = 0.3
     faint_score: float = 0.55  # under this, a box must lie clear of the tracks to begin one
     faint_max_nested: float = 0.5  # the share of the smaller box that may then lie in the larger
-    neutral_score: float = 0.6  # above which a single answer is evidence
+    neutral_score: float = 0.5  # above which a single answer is evidence
     steady_score: float = 0.25  # above which an answer that bears out the last is evidence too
-    steady_evidence: float = 0.4  # for each unit of score above that
+    steady_evidence: float = 0.55  # for each unit of score above that
     score_memory_s: float = 0.5  # answers this far apart count in full for steadiness and as misses, closer ones less
-    miss_evidence: float = 0.09  # what a miss costs a tentative track
+    miss_evidence: float = 0.3  # what a miss costs a tentative track
+    faint_miss_evidence: float = 0.12  # or a faint one, which is expected to flicker
     prune_evidence: float = 0.15  # how far below nothing it may fall
-    tentative_wait_s: float = 0.7  # and how long it may be missed
-    evidence_memory_s: float = 1.0  # of a confirmed track that is missed
-    confirm_evidence: float = 0.2
+    tentative_wait_s: float = 0.9  # and how long it may be missed
+    evidence_memory_s: float = 1.5  # of a walker who is missed; less for one who changes shape abruptly
+    confirm_evidence: float = 0.28
     max_evidence: float = 10.0
     duplicate_evidence: float = 1.5  # what more it takes for each unit of IoU with a confirmed track
     duplicate_iou: float = 0.3  # past this, each detection also counts for less
     explained_cover: float = 0.87  # the share of a box that must be hidden to explain a miss fully
-    prune_exposed_s: float = 4.0  # missed in plain view for longer, a track is not waited for
+    prune_exposed_s: float = 2.0  # missed in plain view for longer, a track is not waited for
     prune_inside: float = 0.33  # nor with less than this share of it in the picture
 
     # What a track remembers (lifecycle.py). A rate is the share that each detection has in a running mean.
-    score_rate: float = 0.5
+    score_rate: float = 0.65
     facing_rate: float = 0.25
     facing_memory_s: float = 5.0
     appearance_rate: float = 0.1
@@ -141,9 +142,9 @@ class TrackerParams:
     adult_min_aspect: float = 0.26  # an adult's width over their height
 
     # Linking (linking.py)
-    link_window_s: float = 1.5  # a track is young for this long
-    link_wait_s: float = 0.38  # and its id is held back for this long while a link is likely but not sure
-    link_min_evidence: float = 0.02
+    link_window_s: float = 2.2  # a track is young for this long
+    link_wait_s: float = 0.25  # and its id is held back for this long while a link is likely but not sure
+    link_min_evidence: float = 0.04
     link_gate: float = 4.0  # heights in x, and half as many in y
     link_position_spread: float = 0.15  # heights
     link_position_growth: float = 0.08  # heights for each second of the gap
@@ -163,7 +164,7 @@ class TrackerParams:
     link_rename_penalty: float = 2.0  # for changing an id that has been published
 
     # Hypotheses for hidden people (hypotheses.py)
-    hypothesis_max_exposed_s: float = 0.85
+    hypothesis_max_exposed_s: float = 1.2
     hypothesis_step_sigmas: float = 0.7  # spreads of the prediction between two hypotheses
     hypothesis_min_step: float = 0.015  # heights
     hypothesis_group_step: float = 0.6  # the share of the way to the group prior that a step is at least
@@ -178,7 +179,7 @@ class TrackerParams:
 
     # The hypergraph that chooses links and hypotheses (hypergraph.py)
     formation_weight: float = 0.55  # for each unit of affinity and of negative log-likelihood
-    formation_neutral_cost: float = 1.15  # the negative log-likelihood that counts neither way
+    formation_neutral_cost: float = 0.6  # the negative log-likelihood that counts neither way
     formation_spread: float = 0.06  # heights
     formation_spread_growth: float = 0.05  # heights for each second unseen
     formation_vertical_ratio: float = 0.3  # the spread in y over that in x
