@@ -55,7 +55,7 @@ class TrackerParams:
     sharp_spread: float = 0.03  # heights: a prediction vaguer than this counts for less
 
     # Their scores (association.py)
-    match_bias: float = 1.5
+    match_bias: float = 1.2
     iou_weight: float = 6.5
     centre_weight: float = 0.45  # for each unit of negative log-likelihood, as are the next two
     size_weight: float = 0.4
@@ -68,11 +68,11 @@ class TrackerParams:
     appearance_weight: float = 20.0  # for each unit of cosine
     neutral_similarity: float = 0.74  # the cosine that counts neither way, in linking too
     facing_weight: float = 1.0  # for each unit of cosine
-    tentative_penalty: float = 3.5  # for a track that is not confirmed
-    tentative_relief: float = 3.5  # what it gets back for a detection that no other track wants
+    tentative_penalty: float = 4.5  # for a track that is not confirmed
+    tentative_relief: float = 4.5  # what it gets back for a detection that no other track wants
     faint_relief: float = 2.6  # likewise, for a track that has been less than confident for a while
     legs_change_penalty: float = 4.0  # for legs that have just gone out of sight, or come into it
-    missed_penalty: float = 0.3
+    missed_penalty: float = 0.8
     stale_penalty: float = 2.2  # for each second past the next, up to one: linking does better, seeing the person move
     stale_after_s: float = 0.4
 
@@ -80,7 +80,7 @@ class TrackerParams:
     group_position_weight: float = 4.0
     group_facing_weight: float = 0.6
     group_neutral_likelihood: float = 0.12  # the share of the peak that counts neither way
-    group_half_spread: float = 0.12  # heights: the spread of the track's own prediction at which the term counts half
+    group_half_spread: float = 0.25  # heights: the spread of the track's own prediction at which the term counts half
     group_spread: float = 0.09  # heights
     group_spread_growth: float = 0.1  # heights for each second unseen
     group_vertical_ratio: float = 0.55  # the spread in y over that in x
