@@ -118,5 +118,5 @@ def test_the_flag_overrules_the_suspicion(read):
 
 
 def test_scores_too_weak_for_a_track_are_named(read, caplog):
-    read(text(lambda *box: (*box, 0.2), HEADER))
-    assert "the best score is 0.2" in caplog.text
+    read(text(lambda *box: (*box, 0.4), HEADER))
+    assert "the best score is 0.4" in caplog.text

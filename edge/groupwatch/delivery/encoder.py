@@ -3,8 +3,9 @@
 import functools
 import secrets
 from collections import Counter
+from collections.abc import Mapping
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
 import numpy as np
@@ -14,6 +15,7 @@ from groupwatch.delivery import payloads
 from groupwatch.delivery.message import decode_news
 from groupwatch.events.records import ENDS, Alert, Counts, Event
 from groupwatch.events.rules import interruption_sentence
+from groupwatch.labels import Action
 from groupwatch.records import ActivityResult, Floats, People, Size
 
 encode = msgspec.json.Encoder().encode  # writes NaN as null
@@ -57,7 +59,7 @@ class Encoder:
         columns = np.concatenate((people.boxes, people.position, people.facing[:, None], people.speed[:, None]), axis=1)
         rounded = np.rint(columns * _scale(people.size)) / PRECISION
         rows = people.ids.tolist(), rounded.tolist(), people.occluded.tolist(), people.lifeless.tolist()
-        action_of, group_of = activity_result.actions.get, self._group_of.get
+        action_of, group_of = cast("Mapping[int, Action]", activity_result.actions).get, self._group_of.get
         return [
             payloads.Track(
                 person,

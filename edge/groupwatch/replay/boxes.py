@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from groupwatch.records import Flags, Floats, Ints, Size
-from groupwatch.tracking.lifecycle import MIN_SPAWN_SCORE
+from groupwatch.tracking.lifecycle import FAINT_SCORE
 from groupwatch.tracking.measurements import MIN_SCORE
 
 log = logging.getLogger(__name__)
@@ -81,8 +81,8 @@ def check_scores(scores: Floats) -> None:
     best = scores.max() if len(scores) else 1
     if best < MIN_SCORE:
         raise ValueError(f"no score reaches {MIN_SCORE}, so nobody would be seen; give -1 where there is no score")
-    if best < MIN_SPAWN_SCORE:  # which is right for an empty scene
-        log.warning("nobody will be seen: the best score is %.2g, and a track starts at %g", best, MIN_SPAWN_SCORE)
+    if best < FAINT_SCORE:  # which is right for an empty scene
+        log.warning("the best score is %.2g, and under %g people are seen late or not at all", best, FAINT_SCORE)
 
 
 def check_facing(facing: Floats) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from groupwatch.records import Floats, Size
 from groupwatch.replay import boxes as checks
 from groupwatch.replay.boxes import BoxFormat
-from groupwatch.tracking.lifecycle import MIN_SPAWN_SCORE
+from groupwatch.tracking.lifecycle import FAINT_SCORE
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class StreamCheck:
         sampling = self._sampled < SAMPLE_BOXES
         if not len(boxes) or (not sampling and not np.count_nonzero(boxes[:, 2:] <= 1)):
             return
-        strong = scores >= MIN_SPAWN_SCORE
+        strong = scores >= FAINT_SCORE
         if strong.any():
             checks.check_frame(boxes[strong], self._size, self._box_format, first=not self._sampled)
         if sampling:

@@ -14,7 +14,7 @@ from groupwatch.tracking.table import BLANK, MAX_NEIGHBOURS, Embeddings, State, 
 
 MAX_GAP_S = 5.0
 MAX_COVERED_S = 60.0  # someone who stays behind another is waited for longer
-MIN_SPAWN_SCORE = DEFAULT_PARAMS.min_spawn_score  # for those who check an input
+FAINT_SCORE = DEFAULT_PARAMS.faint_score  # for those who check an input
 
 
 @kernel
