@@ -57,9 +57,9 @@ class TrackerParams:
     # Their scores (association.py)
     match_bias: float = 1.2
     iou_weight: float = 6.5
-    centre_weight: float = 0.45  # for each unit of negative log-likelihood, as are the next two
+    centre_weight: float = 0.55  # for each unit of negative log-likelihood, as are the next two
     size_weight: float = 0.4
-    edge_weight: float = 0.35
+    edge_weight: float = 0.42
     uncertainty_weight: float = 0.3  # a factor on the centre's and the size's weights, for a vague prediction
     vertical_weight: float = 1.2  # a factor on all those in y, which tells who is in front
     score_weight: float = 12.0  # for each unit of score
