@@ -132,6 +132,12 @@ def test_a_shaking_camera_is_followed_from_the_boxes_alone():
     assert with_it < without / 2
 
 
+@pytest.mark.parametrize("pixels", [-90, 110])
+def test_a_jerk_of_the_camera_mixes_nobody_up(pixels):
+    _, frames = follow(standing_row, 4, shift=lambda time: pixels * (time > 2))
+    assert [len(ids_of(frames, person)) for person in range(9)] == [1] * 9
+
+
 def test_a_pan_that_the_picture_shows_keeps_ids_and_is_no_motion():
     tracker, boxes = Tracker(KNOWN), CAMERA.boxes(standing_row(0)[2:5])
     for frame in range(40):

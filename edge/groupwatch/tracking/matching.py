@@ -10,7 +10,7 @@ from groupwatch.tracking.measurements import Measurements
 from groupwatch.tracking.neighbours import couple_rates, update_group_prior
 from groupwatch.tracking.pair_features import pair_features
 from groupwatch.tracking.params import PackedParams
-from groupwatch.tracking.stabilise import follow_boxes, follow_picture, predict_pan
+from groupwatch.tracking.stabilise import follow_boxes, follow_jerk, follow_picture, predict_pan
 from groupwatch.tracking.table import Embeddings, State, Tracks
 
 
@@ -31,6 +31,7 @@ def match_frame(
     predict(tracks, seconds, packed)
     if from_boxes:
         predict_pan(tracks, state, packed)
+        follow_jerk(tracks, measured.boxes, state, packed)
     elif now["stabilisation"]:
         follow_picture(tracks, motion, state)
     pairs = pair_features(tracks, embeddings, measured, variance, now["shake"][0], now["shake"][1], time, packed)

@@ -47,6 +47,10 @@ class TrackerParams:
     shake_outlier_sigmas: float = 2.0  # spreads at which an innovation counts half
     pan_memory_s: float = 2.0  # a pan is expected to go on for about this long
     pan_gain: float = 0.25  # the share of a shift that is put down to a change of pan
+    jerk_max_iou: float = 0.35  # the tracks' mean with their best boxes, under which the camera may have jerked
+    jerk_min_gain: float = 0.3  # what a shift must add to that
+    jerk_height_error: float = 0.2  # share by which a box may differ from a track, and still suggest a shift
+    jerk_max_s: float = 0.25  # between frames; in a longer time a group may have walked as far
 
     # Which pairs of a track and a detection are scored, and their features (pair_features.py)
     gate_sigmas: float = 4.0  # spreads of the prediction

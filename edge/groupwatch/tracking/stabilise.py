@@ -2,13 +2,17 @@
 
 import math
 
+import numpy as np
+
 from groupwatch.kernel import kernel
 from groupwatch.records import Floats, Ints
+from groupwatch.tracking.geometry import iou
 from groupwatch.tracking.params import PackedParams, TrackerParams
 from groupwatch.tracking.table import State, Tracks
 
 MAX_STILL_SHAKE = 0.25  # square pixels
 SWAY_MEMORY_S = 3.0
+MIN_WITNESSES, MAX_WITNESSES = 4, 8  # tracks by which a jerk is judged
 
 
 @kernel
@@ -27,6 +31,49 @@ def predict_pan(tracks: Tracks, state: State, packed: PackedParams) -> None:
         pan[axis] *= math.exp(-seconds / params.pan_memory_s)
         _shift(tracks, axis, pan[axis] * seconds)
     _note_tilt(state, pan[1] * seconds)
+
+
+@kernel
+def follow_jerk(tracks: Tracks, boxes: Floats, state: State, packed: PackedParams) -> None:
+    """When nobody is where they should be, looks for the one shift that puts them all back on a box."""
+    params: TrackerParams = packed[0]
+    witnesses, count = np.empty((MAX_WITNESSES, 4)), 0
+    for track in tracks:
+        if track["id"] and not track["missed"] and count < MAX_WITNESSES:
+            for axis in range(4):
+                witnesses[count, axis] = track["box"][axis]
+            count += 1
+    if count < MIN_WITNESSES or state[0]["seconds"] > params.jerk_max_s:
+        return
+    as_predicted = _mean_iou(witnesses[:count], boxes, 0.0, 0.0)
+    if as_predicted > params.jerk_max_iou:
+        return
+    best, right, down = as_predicted + params.jerk_min_gain, 0.0, 0.0
+    for witness in witnesses[:MIN_WITNESSES]:
+        for box in boxes:
+            x, y = box[0] - witness[0], box[1] - witness[1]
+            alike = abs(box[3] - witness[3]) < params.jerk_height_error * witness[3]
+            if alike and math.hypot(x, y) < params.max_gate * witness[3]:
+                fit = _mean_iou(witnesses[:count], boxes, x, y)
+                if fit > best:
+                    best, right, down = fit, x, y
+    _shift(tracks, 0, right)
+    _shift(tracks, 1, down)
+    state[0]["tilt"] += down
+
+
+@kernel
+def _mean_iou(witnesses: Floats, boxes: Floats, right: float, down: float) -> float:
+    """Of each witness, shifted, with the box that fits best."""
+    total, shifted = 0.0, np.empty(4)
+    for witness in witnesses:
+        shifted[0], shifted[1], shifted[2], shifted[3] = witness[0] + right, witness[1] + down, witness[2], witness[3]
+        most = 0.0
+        for row in range(len(boxes)):
+            if abs(boxes[row, 0] - shifted[0]) < shifted[2]:
+                most = max(most, iou(shifted, boxes[row]))
+        total += most
+    return total / len(witnesses)
 
 
 @kernel
