@@ -25,6 +25,7 @@ OF_CAMERA = 6
 STATURE_SPREAD, OWN_STATURE_SPREAD = 0.06, 0.035  # between people, and between the boxes of one
 PACE_SPREAD, OWN_PACE_SPREAD = 0.2, 0.15
 ASPECT_RATIO, ASPECT_RATIO_SPREAD = 0.42, 0.25  # a site's mean width over height, seen from the side
+GAIT_SQUATNESS = 0.15  # by which a whole box may be wider for its height than the usual one
 WALKING_SPEEDS = 0.55, 0.95  # m/s from which a stride counts, and in full: strollers only confirm their own choosing
 MIN_WALK_SIGMAS = 4.0  # of a place's jitter
 
@@ -103,10 +104,12 @@ def refine(mean: Floats, prior: Gaussian, strides: Strides, plane: Plane, *, pac
         errors = cameras[0].compare(boxes)[0]
         adults = _as_adults(boxes, errors)
         compared = np.array([camera.compare(adults) for camera in cameras])
+        shapes = np.log(compared[:, 1] * boxes[:, 2] / (boxes[:, 3] * ASPECT_RATIO))
+        variance = _stature_variance(cameras[0], adults, shapes[0], plane.wobble)
         terms = [
             Normal(precision, precision @ offset, float(offset @ precision @ offset)),
-            _statures(errors, derivatives(compared[:, 0]), cameras[0], adults, person, plane.wobble),
-            _shape(compared[:, 1], boxes),
+            grouped_normal(errors, derivatives(compared[:, 0]), 1 / variance, person.repeat(2), STATURE_SPREAD),
+            _shape(shapes),
         ]
         cost = sum(term.cost for term in terms)
         if paced:
@@ -134,19 +137,19 @@ def _as_adults(boxes: Floats, errors: Floats) -> Floats:
     """Derivatives are taken at these, or a fit to many would prefer the camera that makes least of the noise."""
     adults = boxes.copy()
     adults[:, 3] *= np.exp(-np.clip(errors, -MAX_STEP, MAX_STEP))
-    adults[:, 1] += (boxes[:, 3] - adults[:, 3]) / 2
     return adults
 
 
-def _statures(errors: Floats, jacobian: Floats, camera: Camera, boxes: Floats, person: Groups, wobble: float) -> Normal:
+def _stature_variance(camera: Camera, boxes: Floats, shapes: Floats, wobble: float) -> Floats:
+    """A squat box may hold only a part of someone: what shows below a caption, or above a counter."""
     below_horizon = boxes[:, 3] / camera.focal * camera.height / STATURE_M
-    variance = OWN_STATURE_SPREAD**2 + (wobble / below_horizon) ** 2
-    return grouped_normal(errors, jacobian, 1 / variance, person.repeat(2), STATURE_SPREAD)
+    squatness = np.maximum(shapes - np.median(shapes) - GAIT_SQUATNESS, 0)
+    return np.asarray(OWN_STATURE_SPREAD**2 + (wobble / below_horizon) ** 2 + squatness**2)
 
 
-def _shape(shares: Floats, boxes: Floats) -> Normal:
+def _shape(shapes: Floats) -> Normal:
     """People look squat from above. That is one clue for the whole site, since each detector draws its own boxes."""
-    errors = np.log(shares * boxes[:, 2] / (boxes[:, 3] * ASPECT_RATIO)).mean(1, keepdims=True) / ASPECT_RATIO_SPREAD
+    errors = shapes.mean(1, keepdims=True) / ASPECT_RATIO_SPREAD
     slope, error = derivatives(errors)[0], float(errors[0, 0])
     return Normal(np.outer(slope, slope), slope * error, error**2)
 
