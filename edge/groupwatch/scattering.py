@@ -18,8 +18,8 @@ PACE_SAMPLES, MIN_PACE_SAMPLES = 8, 3  # steps of a trail over which a pace is m
 
 # Running is told from the site's usual walk, so that a brisk place or a stretched plane does not seem to run.
 RUN_OVER_WALK = 1.55
-MIN_RUN, MAX_RUN = 2.0, 2.8  # m/s
-MIN_WALK = 0.7
+MIN_RUN, MAX_RUN = 1.8, 2.8  # m/s
+MIN_WALK, USUAL_WALK = 0.7, 1.25
 WALK_RATE = 0.002  # m/s by which each look moves the estimate of the median walk
 
 # The calm before, in seconds ago.
@@ -28,10 +28,10 @@ MIN_CROWD = 6
 MAX_RUNNING_BEFORE = 0.12  # share of all paces
 
 # The run.
-RUN_S = 1.3
+RUN_S = 1.0
 MIN_RUNNING = 0.25  # share of all paces, which must also pass the share of the crowd that is still calm
-MIN_STARTLED, MIN_STARTLED_SHARE = 4, 0.3  # runners who came from the crowd
-LOST_WEIGHT, MAX_LOST_WEIGHT = 0.25, 1.0  # what those who just vanished add to them, each and in all
+HURRY = 0.85  # share of a run from which someone is calm no more
+MIN_STARTLED, MIN_STARTLED_SHARE = 4, 0.25  # runners who came from the crowd
 REACH_M, REACH_SPEED = 2.0, 3.0  # from where someone was lost to where they are found, and per second between
 HOLD_S = 3.0  # after the last sign of it
 
@@ -54,7 +54,7 @@ class Look(NamedTuple):
 class ScatteringDetector:
     def __init__(self) -> None:
         self._looks: deque[Look] = deque()
-        self._walk = MIN_RUN / RUN_OVER_WALK
+        self._walk = USUAL_WALK
         self._scene: Scene | None = None
         self._until = -math.inf
 
@@ -65,7 +65,7 @@ class ScatteringDetector:
         self._looks.append(Look(time, trails.ids, trails.position[:, 0].copy(), pace, calm, running))
         while self._looks[0].time < time - CALM_FROM_S:
             self._looks.popleft()
-        if running and (scene := self._judge(time)) and (stabilised or not _is_pan(trails.boxes[trails.unseen == 0])):
+        if (scene := self._judge(time)) and (stabilised or not _is_pan(trails.boxes[trails.unseen == 0])):
             self._scene, self._until = scene, time + HOLD_S
         return self._scene if time < self._until else None
 
@@ -80,13 +80,12 @@ class ScatteringDetector:
         before = [look for look in self._looks if look.time <= time - CALM_UNTIL_S]
         if not before or before[-1].time - before[0].time < MIN_CALM_S or _running_share(before) > MAX_RUNNING_BEFORE:
             return None
-        crowd, still_calm = np.median([look.calm for look in before]), np.mean([look.calm for look in now])
+        crowd = np.median([look.calm for look in before])
+        still_calm = np.mean([np.sum(look.pace < HURRY * self._run) for look in now])
         if crowd < MIN_CROWD or still_calm > running * crowd:
             return None
         startled, lost = self._startled(len(before))
-        if len(startled) + min(LOST_WEIGHT * len(lost), MAX_LOST_WEIGHT) < max(
-            MIN_STARTLED, MIN_STARTLED_SHARE * crowd
-        ):
+        if len(startled) < max(MIN_STARTLED, MIN_STARTLED_SHARE * crowd):
             return None
         return Scene(SCATTERING.name, float(1 - still_calm / crowd), tuple(sorted(startled | lost)))
 
