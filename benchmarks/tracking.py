@@ -58,7 +58,7 @@ def show(title, counts_by_set):
 
 def ablate(sets):
     show("all cues", {name: play(clips) for name, clips in sets.items()})
-    for cue in dataclasses.asdict(ALL_CUES):
+    for cue in [name for name in dataclasses.asdict(ALL_CUES) if name != "appearance"]:  # boxes alone have none
         show(f"without {cue}", {name: play(clips, Cues(**{cue: False})) for name, clips in sets.items()})
 
 
