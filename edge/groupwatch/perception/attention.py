@@ -18,6 +18,7 @@ MISSED_S = 1.5  # the place of someone who was missed stays in focus for this lo
 SURVEY_S = 10.0  # between looks at everything, which find those who have not moved since they were missed
 HEIGHTS = 1000
 OVERLAP_IOU = 0.1
+CROWD = 8, 28  # people between which crowding rises anyway, since many who overlap are not found at all
 CROWDING_RATE = 0.3
 
 
@@ -50,7 +51,8 @@ class Attention:
         self._heights.extend(people[:, 3].tolist())
         self._missed.append((time, missed))
         overlapping = np.count_nonzero((iou(people, people) > OVERLAP_IOU).sum(1) > 1)
-        self._crowding += CROWDING_RATE * (overlapping / max(len(people), 1) - self._crowding)
+        crowding = max(overlapping / max(len(people), 1), np.interp(len(people), CROWD, (0, 1)))
+        self._crowding += CROWDING_RATE * float(crowding - self._crowding)
 
     def _changed(self, present: Picture, size: Size) -> Floats:
         """Boxes around what differs from both of the last two looks: where something is, and not where it was."""

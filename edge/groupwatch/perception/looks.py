@@ -22,7 +22,7 @@ class Focus:
     regions: Floats | None  # (N, 4) boxes that must be seen sharply; None for a survey of everything
     people: Floats  # (M, 4) where people are expected
     person_height: float | None  # pixels, of the camera's smaller people; None until some have been seen
-    crowding: float = 0.0  # the share of people who have lately overlapped another
+    crowding: float = 0.0  # from 0, while a few people keep apart, to 1
 
 
 SURVEY = Focus(None, np.empty((0, 4)), None)
