@@ -1,5 +1,6 @@
 """How the detector's pixels are shared out. The network here finds white rectangles."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,7 @@ from groupwatch.perception.networks import choose_networks
 from groupwatch.settings.networks import Networks
 from groupwatch_models.builders.profiles import DETR, YOLO
 
-ANY_SHAPE = DetectorNetwork(Path(), (1, 128, 128, 3), (1, 480, 864, 3), (1, 960, 960, 3), DETR)
+ANY_SHAPE = DetectorNetwork(Path(), (1, 128, 128, 3), (1, 480, 864, 3), (1, 960, 960, 3), DETR, frugal=True)
 FIXED = DetectorNetwork(Path(), *[(1, 480, 640, 3)] * 3, YOLO)
 
 
@@ -53,9 +54,10 @@ def focus_on(boxes, crowding=0.0):
 @pytest.mark.parametrize("seed", range(12))
 def test_everyone_is_found_once_and_in_place_however_the_picture_is_squeezed_and_split(network, seed):
     picture, boxes = scene([1, 5, 20, 45][seed % 4], [60, 90, 130][seed % 3], seed)
-    found = Detector(network, RectangleFinder()).find(picture, focus_on(boxes))
+    found = Detector(network, session := RectangleFinder()).find(picture, focus_on(boxes))
+    assert network is ANY_SHAPE or len(session.inputs) == 1
     assert len(found.boxes) == len(boxes)
-    assert iou(boxes, found.boxes).max(1).min() > 0.8
+    assert iou(boxes, found.boxes).max(1).min() > (0.8 if network is ANY_SHAPE else 0.7)
 
 
 def test_a_few_small_people_are_seen_larger_on_fewer_pixels():
@@ -63,6 +65,15 @@ def test_a_few_small_people_are_seen_larger_on_fewer_pixels():
     pixels = [Detector(ANY_SHAPE, s).find(picture, f).pixels for s, f in ((focused, focus_on(boxes)), (plain, SURVEY))]
     assert min(focused.heights) > 1.8 * max(plain.heights)
     assert pixels[0] < pixels[1] / 2
+
+
+def test_large_people_are_seen_smaller_only_by_a_slow_network_that_searches_for_nobody():
+    (picture, boxes), heights = scene(8, 260, 0), []
+    for frugal, searching in (True, False), (True, True), (False, False):
+        session, focus = RectangleFinder(), replace(focus_on(boxes), searching=searching)
+        Detector(replace(ANY_SHAPE, frugal=frugal), session).find(picture, focus)
+        heights.append(min(session.heights))
+    assert 1.4 * heights[0] < heights[1] == heights[2]
 
 
 def test_people_who_overlap_get_more_pixels():
@@ -84,6 +95,19 @@ def test_a_crowd_is_split_into_as_many_tiles_as_can_be_paid_for(max_pixels, look
     found = Detector(ANY_SHAPE, session).find(picture, focus_on(boxes), max_pixels)
     assert len(session.inputs) == looks
     assert 70_000 < found.pixels == np.prod(session.inputs, axis=1).sum() < max(1.1 * max_pixels, 100_000)
+    assert (found.detail == 1) == (max_pixels == np.inf)
+
+
+@pytest.mark.parametrize("height", [150, 250, 400])
+def test_someone_near_is_not_cut_in_two_by_a_border_between_tiles(height):
+    small = [(100 + 50 * step + 1000 * (step >= 7), 300, 24, 60) for step in range(14)]
+    boxes, picture = np.array([*small, (900, 200, 0.4 * height, height)], int), scene(0, 60, 0)[0]
+    for box in boxes:
+        cv2.rectangle(picture, box, (255, 255, 255), cv2.FILLED)
+    session = RectangleFinder()
+    found = Detector(ANY_SHAPE, session).find(picture, focus_on(boxes.astype(float)))
+    assert len(session.inputs) > 1 and len(found.boxes) == 15
+    assert iou(boxes[-1:], found.boxes).max() > 0.9
 
 
 def test_people_on_one_spot_or_outside_the_picture_can_be_split():

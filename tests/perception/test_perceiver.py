@@ -200,6 +200,17 @@ def test_the_focus_is_on_people_and_on_changes_and_now_and_then_on_everything():
     assert at_arrival.max(1) == pytest.approx([40 * 120, 30 * 90], rel=0.1)
 
 
+def test_walkers_set_the_scale_and_a_change_where_nobody_is_known_starts_a_search():
+    stage, receptionist = Stage(), (450, 20, 120, 300)
+    with stage.perceiver(live=False) as perceiver:
+        for index in range(4 * FPS):
+            people = [receptionist, *[walker(index)] * (index < FPS), *[(300, 250, 10, 30)] * (index >= 3 * FPS)]
+            perceiver.perceive(stage.frame(index, *people))
+
+    assert stage.focuses[-1].person_height == pytest.approx(120, abs=2)
+    assert [focus.searching for focus in stage.focuses[14:17]] == [False, True, False]
+
+
 def test_flow_steadies_boxes_that_jitter():
     stage, rng, errors = Stage(), np.random.default_rng(0), []
     with stage.perceiver(live=False) as perceiver:

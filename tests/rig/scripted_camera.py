@@ -48,6 +48,7 @@ def open_scripted(name, pace, settings):
 
 class Networks:
     backend, detector_fps, detection_age_s, missing_rotation = "script", FPS, 0.0, 0
+    detector_detail = 1.0
 
     @property
     def detection_delay_s(self):

@@ -310,3 +310,12 @@ def test_a_mannequin_has_a_track_but_no_trail():
     tracker = Tracker(KNOWN)
     people = tracker.step(0, CAMERA.detect(CAMERA.boxes([(0, 9), (2, 9)]), lifeless=np.array([True, False])))
     assert tracker.trails().ids.tolist() == people.ids[~people.lifeless].tolist() != people.ids.tolist()
+
+
+@pytest.mark.parametrize(("fps", "lifeless", "at_once"), [(2, False, True), (2, True, False), (10, False, False)])
+def test_between_slow_answers_one_fair_box_begins_a_track(fps, lifeless, at_once):
+    tracker = Tracker(Optics())
+    tracker.step(0, Detections((640, 480), np.empty((0, 4)), np.empty(0), np.empty(0)))
+    box, flags = np.array([[300.0, 200, 40, 100]]), np.array([lifeless])
+    people = tracker.step(1 / fps, Detections((640, 480), box, np.array([0.6]), np.array([np.nan]), lifeless=flags))
+    assert len(people.ids) == at_once

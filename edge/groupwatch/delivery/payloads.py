@@ -146,7 +146,10 @@ class Status(Payload):
     ground: Annotated[GroundStatus, Meta(description="In metres and degrees; settled runs from 0 to 1")] | None
     temperature_c: float | None
     power_mode: str | None
-    detection_age_ms: Annotated[Percentiles, Meta(description="Less the time that the detector rests")] | None = None
+    detection_delay_ms: (
+        Annotated[Percentiles, Meta(description="The answers' age, less the detector's rest")] | None
+    ) = None
+    detector_detail: Annotated[float, Meta(description="Under 1 if the budget shrinks its input")] | None = None
 
 
 BY_TOPIC: dict[str, type[Payload]] = {

@@ -16,7 +16,7 @@ from groupwatch_models.builders.profiles import DetectorProfile
 STRIDE = 32
 PADDING = 114
 NOISE = 0.1
-SAME_PERSON_IOU = 0.6
+DUPLICATE_IOU = 0.6
 MAX_TILES = 4
 SMALLEST_LOOK = 0.2  # of the network's usual pixels; on fewer, DETR falls apart
 PERSON_HEIGHT = 0.088  # wanted in the input, as a share of the side of a square of the usual pixels
@@ -32,6 +32,7 @@ class NotANumberError(GroupwatchError):
 class DetectorNetwork(Network):
     profile: DetectorProfile
     finds_keypoints: bool = False
+    frugal: bool = False  # it is slow, so large people may be seen smaller than in a plain look at everything
 
     @property
     def usual_pixels(self) -> int:
@@ -48,6 +49,7 @@ class Found:
     scores: Floats  # (N,) on groupwatch's one scale
     keypoints: Floats | None  # (N, 17, 3) in input pixels
     pixels: int = 0  # that the network was given
+    detail: float = 1.0  # the scale at which it saw people, over the one that was wanted
 
 
 class Detector:
@@ -61,9 +63,10 @@ class Detector:
         scales = [self._wanted_scale(size_of(picture), focus, tile) for tile in tiles]
         rooms = self._input_sizes(tiles, scales, max_pixels)
         rows = np.vstack([self._look(picture, *look) for look in zip(tiles, rooms, scales, strict=True)])
-        rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), 0, SAME_PERSON_IOU))]
+        rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), 0, DUPLICATE_IOU))]
         keypoints = rows[:, 5:].reshape(-1, 17, 3) if self._network.finds_keypoints else None
-        return Found(rows[:, :4].copy(), rows[:, 4].copy(), keypoints, sum(map(math.prod, rooms)))
+        pixels, wanted = (sum(map(math.prod, sizes)) for sizes in (rooms, self._input_sizes(tiles, scales, math.inf)))
+        return Found(rows[:, :4].copy(), rows[:, 4].copy(), keypoints, pixels, math.sqrt(pixels / wanted))
 
     def _wanted_scale(self, size: Size, focus: Focus, tile: Tile) -> float:
         side = math.sqrt(self._network.usual_pixels)
@@ -72,12 +75,15 @@ class Detector:
             return plain
         wanted_height = PERSON_HEIGHT * side * (1 + CROWDED_ZOOM * focus.crowding)
         wanted = min(wanted_height / (focus.person_height * tile.relative_height(focus)), MAX_ZOOM * plain)
-        return max(wanted, plain) if focus.regions is None else wanted
+        return wanted if self._network.frugal and not focus.searching else max(wanted, plain)
 
     def _tiles(self, size: Size, focus: Focus, max_pixels: float) -> list[Tile]:
-        """Splits the picture for as long as a tile has too many people, or shows them much too small."""
+        """Splits the picture for as long as a tile has too many people, or shows them much too small.
+
+        A network of fixed shape would cost as much again for each tile.
+        """
         network, tiles = self._network, [Tile.whole(size, focus)]
-        least = network.usual_pixels * (2 * SMALLEST_LOOK if network.takes_any_shape else 1)
+        most = min(MAX_TILES, max_pixels / (2 * SMALLEST_LOOK * network.usual_pixels))
 
         def strain(tile: Tile) -> float:
             if len(tile.people) < 2:
@@ -85,7 +91,7 @@ class Detector:
             wanted = self._wanted_scale(size, focus, tile) ** 2 * float(tile.squeezed_size.prod())
             return max(len(tile.people) / network.profile.most_people, wanted / (2 * network.usual_pixels))
 
-        while len(tiles) + 1 <= min(MAX_TILES, max_pixels / least):
+        while network.takes_any_shape and len(tiles) + 1 <= most:
             tiles.sort(key=strain)
             if strain(tiles[-1]) <= 1:
                 break

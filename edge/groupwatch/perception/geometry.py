@@ -44,11 +44,11 @@ def to_grey(picture: Picture) -> Picture:
     return np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))
 
 
-def resize(picture: Picture, size: Size, out: Picture | None = None) -> Picture:
+def resize(picture: Picture, size: Size) -> Picture:
     """Halving first averages away noise and aliasing nearly as INTER_AREA does, at a fraction of its cost."""
     while picture.shape[1] > 2 * size[0] and picture.shape[0] > 2 * size[1]:
         picture = np.asarray(cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2)))
-    return np.asarray(cv2.resize(picture, size, dst=out))
+    return np.asarray(cv2.resize(picture, size))
 
 
 def cut(picture: Picture, box: Floats, size: Size) -> Picture:

@@ -39,6 +39,7 @@ class InferenceRequest:
 class Answer:
     detections: Detections
     pixels: int  # that the detector was given
+    detail: float = 1.0  # the scale at which it saw people, over the one that was wanted
     seconds: float = 0.0  # from the request, other cameras' turns included
 
 
@@ -77,21 +78,22 @@ class KeyframeProcessor:
         boxes, likely = found.boxes.copy(), found.scores >= LIKELY
         boxes[new] = steadied(boxes[new], carried[old], time - self._time)
         self._hand_on_facing(len(boxes), new, old)
+        moved = np.full(len(boxes), np.nan)  # flow tells that better than the detector's boxes
+        moved[new] = np.linalg.norm(carried[old, :2] - self._boxes[old, :2], axis=1) / boxes[new, 3]
+        standing, walking = (side(moved, STANDING_SPEED * (time - self._time)) for side in (np.less, np.greater))
         if self._pose:
-            standing = np.zeros(len(boxes), bool)  # flow tells that better than the detector's boxes
-            moved = np.linalg.norm(carried[old, :2] - self._boxes[old, :2], axis=1) / boxes[new, 3]
-            standing[new] = moved < STANDING_SPEED * (time - self._time)
             self._renew_facing(self._pose, boxes, likely, standing, request)
         elif found.keypoints is not None:
             self._facing = facing(found.keypoints)
 
+        sure, missed = found.scores >= SURE, np.delete(expected, old, axis=0)[np.delete(self._likely, old)]
+        self._attention.note(time, boxes[sure], walking[sure], missed)
         lifeless = self._stillness.lifeless(picture, time, boxes)
-        missed = np.delete(expected, old, axis=0)[np.delete(self._likely, old)]
-        self._attention.note(time, boxes[(found.scores >= SURE) & ~lifeless], missed)
         relit = self._lighting.has_changed(picture, time, anyone_there=bool(likely.any()))
         colours = np.zeros((len(boxes), COLUMNS)) if relit else appearance(picture, boxes)
         self._boxes, self._likely, self._time = boxes, likely, time
-        return Answer(Detections(size, boxes, found.scores, self._facing, colours, lifeless), found.pixels)
+        detections = Detections(size, boxes, found.scores, self._facing, colours, lifeless)
+        return Answer(detections, found.pixels, found.detail)
 
     def _hand_on_facing(self, count: int, new: Ints, old: Ints) -> None:
         known_facing, posed_at = np.full(count, np.nan), np.full(count, -np.inf)

@@ -21,11 +21,12 @@ SEAM = 0.05  # heights: both tiles report someone this near their border, so tha
 class Focus:
     regions: Floats | None  # (N, 4) boxes that must be seen sharply; None for a survey of everything
     people: Floats  # (M, 4) where people are expected
-    person_height: float | None  # pixels, of the camera's smaller people; None until some have been seen
+    person_height: float | None  # pixels, of the camera's smaller walkers; None until some have been seen
     crowding: float = 0.0  # from 0, while a few people keep apart, to 1
+    searching: bool = False  # someone new, of any size, may be there
 
 
-SURVEY = Focus(None, np.empty((0, 4)), None)
+SURVEY = Focus(None, np.empty((0, 4)), None, searching=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +75,12 @@ class Tile:
         centres, height = self.people[:, :2] + self.people[:, 2:] / 2, np.median(self.people[:, 3])
         axis = int(np.argmax(centres.std(0) / OVERLAP))
         border, halves = np.median(centres[:, axis]), []
-        for side, outward in (1, 1), (0, -1):
+        starts, ends = self.people[:, axis], self.people[:, axis] + self.people[:, 2 + axis]
+        for side, outward, edges in (1, 1, ends), (0, -1, starts):
+            astride = edges[(starts < border) & (border < ends)]  # someone near may be far larger than the rest
+            reach = max(OVERLAP[axis] * height, (1 + SEAM) * np.abs(astride - border).max(initial=1))
             window, own = self.window.astype(float), self.own.copy()
-            window[side, axis] = np.clip(border + outward * max(OVERLAP[axis] * height, 1), *self.window[:, axis])
+            window[side, axis] = np.clip(border + outward * reach, *self.window[:, axis])
             own[side, axis] = border + outward * SEAM * height
             halves.append(Tile.of(window, own, focus))
         return halves

@@ -47,7 +47,7 @@ def _detr(settings: Networks, on_gpu: bool) -> DetectorNetwork:
         return DetectorNetwork(
             store.detector(settings.folder, "detr-qdq"), *shapes, profiles.DEFAULT_DETR, float_path=path
         )
-    return DetectorNetwork(path, *shapes, profiles.DEFAULT_DETR)
+    return DetectorNetwork(path, *shapes, profiles.DEFAULT_DETR, frugal=not on_gpu)
 
 
 def _own_detector(path: Path, settings: Networks, on_gpu: bool) -> DetectorNetwork:

@@ -90,6 +90,10 @@ class Perceiver:
         return self._schedule.detector_fps
 
     @property
+    def detector_detail(self) -> float:
+        return self._schedule.detail
+
+    @property
     def missing_rotation(self) -> int:
         return self._orientation.missing_rotation
 

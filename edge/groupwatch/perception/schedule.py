@@ -27,6 +27,7 @@ class Schedule:
         self._asked: deque[float] = deque()
         self._last_seen: Picture | None = None
         self._costs: deque[tuple[float, int]] = deque(maxlen=COSTS)  # seconds and pixels
+        self.detail = 1.0  # lately
         self.took_s = 0.0  # the age of the last answer when it came
 
     def due(self, grey_frame: GreyFrame, time: float, frame_step: float, anyone_there: bool) -> bool:
@@ -45,6 +46,7 @@ class Schedule:
 
     def answered(self, age_s: float, answer: Answer) -> None:
         self.took_s = age_s
+        self.detail += (answer.detail - self.detail) / COSTS
         self._costs.append((answer.seconds, answer.pixels))
 
     @property

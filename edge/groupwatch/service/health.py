@@ -54,6 +54,7 @@ class Health:
         self.phase: payloads.State = "starting"
         self.backend: str | None = None
         self.detector_fps: float | None = None
+        self.detector_detail: float | None = None
         self.shed: Sequence[str] = ()
         self.camera_problem: str | None = None
         self.settings_problem: str | None = None
@@ -108,7 +109,8 @@ class Health:
             fps=round((len(ages) - 1) / span, 1) if span else 0,
             detector_fps=self.detector_fps and round(self.detector_fps, 1),
             age_ms=payloads.Percentiles.of(ages),
-            detection_age_ms=payloads.Percentiles.of(delays) if self.backend else None,
+            detector_detail=self.detector_detail and round(self.detector_detail, 2),
+            detection_delay_ms=payloads.Percentiles.of(delays) if self.backend else None,
             stage_ms=pipeline.stopwatch.means_ms() if pipeline else {},
             people=pipeline.counts.people if pipeline else 0,
             skipped=self._skipped,

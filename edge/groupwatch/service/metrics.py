@@ -32,7 +32,7 @@ class StatusCollector(Collector):
 
 def _figures(status: Status) -> list[tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, float | None]]:
     p50, p99 = (age and age / 1000 for age in (status.age_ms.p50, status.age_ms.p99))
-    detection_ms = status.detection_age_ms.p99 if status.detection_age_ms else None
+    detection_ms = status.detection_delay_ms.p99 if status.detection_delay_ms else None
     detection_s = detection_ms and detection_ms / 1000
     gauge, counter = GaugeMetricFamily, CounterMetricFamily
     return [
@@ -40,7 +40,7 @@ def _figures(status: Status) -> list[tuple[type[GaugeMetricFamily | CounterMetri
         (gauge, "detector_frames_per_second", "Frames that the detector answered for", status.detector_fps),
         (gauge, "age_p50_seconds", "Median delay from a frame's arrival to its tracks", p50),
         (gauge, "age_p99_seconds", "99th percentile of that delay", p99),
-        (gauge, "detection_age_p99_seconds", "99th percentile of the age of the detector's answer", detection_s),
+        (gauge, "detection_delay_p99_seconds", "99th percentile of the detector's delay", detection_s),
         (gauge, "people", "People in view", status.people),
         (gauge, "outbox_messages", "Events and alerts waiting for the broker", status.outbox),
         (gauge, "ground_settled", "From 0, a guess, to 1", status.ground.settled if status.ground else None),

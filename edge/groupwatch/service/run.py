@@ -93,7 +93,7 @@ class FrameLoop:
         service.health.count_frame(frame.number, frame.arrived, perceiver.detection_delay_s)
         service.health.input.count_frame(frame.number, frame.time)
         service.health.input.note_rotation(perceiver.missing_rotation, service.settings.video.rotate)
-        service.health.detector_fps = perceiver.detector_fps
+        service.health.detector_fps, service.health.detector_detail = perceiver.detector_fps, perceiver.detector_detail
         if service.live:
             age_s = monotonic() - frame.arrived
             self._shedder.count(frame.number, frame.time, age_s, late=1000 * age_s > service.settings.budgets.tracks_ms)

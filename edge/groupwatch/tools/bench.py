@@ -38,6 +38,8 @@ class Result(msgspec.Struct):
     people: Percentiles
     stage_ms: dict[str, float]
     detection_age_ms: Percentiles
+    detection_delay_ms: Percentiles
+    detector_detail: float
     age_ms: dict[str, Percentiles]
     budget_ms: dict[str, float]
     memory_mb: int
@@ -92,6 +94,8 @@ def _sum_up(heard: dict[str, list[Any]], settings: Settings, memory_mb: int) -> 
         people=Percentiles.of([len(message["tracks"]) for message in tracks]),
         stage_ms=status["stage_ms"],
         detection_age_ms=Percentiles.of([message["detection_age_ms"] for message in tracks]),
+        detection_delay_ms=Percentiles(**status["detection_delay_ms"]),
+        detector_detail=status["detector_detail"],
         age_ms=ages,
         budget_ms=budgets | {"detection": settings.budgets.detection_ms},
         memory_mb=memory_mb,
@@ -112,7 +116,9 @@ def _describe(result: Result, *, named: bool) -> str:
         ("frames", f"{result.fps:g} a second, {result.frame_share:.0%} of the source's"),
         ("people", f"{result.people.p50:.0f} in the median, {result.people.p99:.0f} at the 99th percentile"),
         ("detector", f"{result.detector_fps:g} answers a second on {result.backend}"),
-        ("its answer's age", f"{spread(result.detection_age_ms)} (budget {result.budget_ms['detection']:g})"),
+        ("its answer's age", spread(result.detection_age_ms)),
+        ("without its rests", f"{spread(result.detection_delay_ms)} (budget {result.budget_ms['detection']:g})"),
+        ("its detail", f"{result.detector_detail:.0%} of the wanted scale"),
         *((stage, f"{ms:.2f} ms a frame: {STAGES[stage]}") for stage, ms in result.stage_ms.items()),
         *((f"age of {t}", f"{spread(age)} (budget {result.budget_ms[t]:g})") for t, age in result.age_ms.items()),
         ("memory", f"{result.memory_mb} MB at the peak"),

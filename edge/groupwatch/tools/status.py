@@ -53,11 +53,12 @@ def _details(camera: CameraReport) -> str:
     status = camera.status
     if status is None or not camera.online:
         return table([camera])
-    ground, answers = status.ground, status.detection_age_ms
+    ground, answers = status.ground, status.detection_delay_ms
     rows = {
         "version": f"{status.version}, up for {status.uptime_s // 3600} h {status.uptime_s // 60 % 60} min",
         "frames": f"{status.fps:g} a second, {status.skipped} skipped",
         "detector": status.backend and f"{status.backend}, {status.detector_fps or 0:g} a second",
+        "its detail": status.detector_detail and f"{status.detector_detail:.0%} of the wanted scale",
         "its answers": answers and answers.p50 is not None and f"median {answers.p50} ms old, 99% {answers.p99} ms",
         "delay": status.age_ms.p50 is not None and f"median {status.age_ms.p50} ms, 99% {status.age_ms.p99} ms",
         "messages": f"{status.outbox} in the outbox, {status.lost} lost, {status.late} late",

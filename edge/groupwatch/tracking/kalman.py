@@ -73,7 +73,7 @@ def predict(tracks: Tracks, seconds: float, packed: PackedParams) -> None:
 
 @kernel
 def correct(
-    tracks: Tracks, match: Ints, boxes: Floats, variance: Floats, noise: Floats, fresh: bool, packed: PackedParams
+    tracks: Tracks, match: Ints, boxes: Floats, variance: Floats, noise: Floats, learn: bool, packed: PackedParams
 ) -> None:
     """Moves each track toward its detection, `match[track]`, and adapts `noise` and the track's own noise scale.
 
@@ -91,7 +91,7 @@ def correct(
             abruptness = params.noise_scale_excess_weight * excess + product - params.expected_innovation_product
             scale = track["noise_scale"][axis] * math.exp(params.noise_scale_rate * abruptness)
             track["noise_scale"][axis] = min(max(scale, params.min_noise_scale), params.max_noise_scale)
-            if fresh and not track["legs_hidden"]:
+            if learn and not track["legs_hidden"]:
                 learnt = noise[axis] * math.exp(params.measurement_noise_rate * (excess - product / 2))
                 noise[axis] = min(max(learnt, params.min_measurement_noise), params.max_measurement_noise)
             track["innovation"][axis], track["last_box"][axis] = innovation, boxes[match[row], axis]

@@ -77,7 +77,7 @@ def observe(
 ) -> None:
     """Takes in a fresh answer of the detector, `waited` seconds after the one before."""
     params: TrackerParams = packed[0]
-    waited = min(waited, MAX_GAP_S)
+    waited = waited if waited <= MAX_GAP_S else 0.0  # all tracks are new then
     news = min(waited / params.score_memory_s, 1.0)  # answers in quick succession repeat each other's errors
     light_changed = measured.appearance.size > 0 and not measured.appearance.any()
     for row, track in enumerate(tracks):
@@ -115,7 +115,8 @@ def _evidence_after(track: Track, score: float, news: float, params: TrackerPara
     gain = score - params.neutral_score
     if track["id"]:
         return float(min(max(track["evidence"] + gain, 0.0), params.max_evidence))
-    steady = news * params.steady_evidence * (score - params.steady_score) if track["score"] else 0.0
+    first = news**2 * params.slow_evidence * (score >= params.faint_score and not track["lifeless"])
+    steady = (news * params.steady_evidence if track["score"] else first) * (score - params.steady_score)
     duplicate = max(track["max_iou"] - params.duplicate_iou, 0.0)
     return float(min(track["evidence"] + max(gain, 0.0) + steady - duplicate, params.max_evidence))
 

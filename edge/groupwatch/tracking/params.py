@@ -29,6 +29,7 @@ class TrackerParams:
     min_measurement_noise: float = 0.005  # heights
     max_measurement_noise: float = 0.1  # heights
     measurement_noise_rate: float = 0.01  # step in its logarithm, for each match
+    measurement_noise_max_step_s: float = 0.4  # between frames; after a longer one, an innovation is mostly motion
     full_score: float = 0.9  # a score from which a box has no extra noise
     weak_score_noise: float = 5.0  # extra noise, as a share, for each unit of score below that
     overlap_noise: float = 1.0  # extra noise, as a share, for lying wholly on another box
@@ -108,6 +109,7 @@ class TrackerParams:
     steady_score: float = 0.25  # above which an answer that bears out the last is evidence too
     steady_evidence: float = 0.55  # for each unit of score above that
     score_memory_s: float = 0.5  # answers this far apart count in full for steadiness and as misses, closer ones less
+    slow_evidence: float = 1.0  # likewise for a first answer that is not faint, if the next will be that long in coming
     miss_evidence: float = 0.3  # what a miss costs a tentative track
     faint_miss_evidence: float = 0.12  # or a faint one, which is expected to flicker
     prune_evidence: float = 0.15  # how far below nothing it may fall
@@ -115,7 +117,7 @@ class TrackerParams:
     evidence_memory_s: float = 1.5  # of a walker who is missed; less for one who changes shape abruptly
     confirm_evidence: float = 0.28
     max_evidence: float = 10.0
-    duplicate_evidence: float = 1.5  # what more it takes for each unit of IoU with a confirmed track
+    duplicate_evidence: float = 0.7  # what more it takes for each unit of IoU with a confirmed track
     duplicate_iou: float = 0.3  # past this, each detection also counts for less
     explained_cover: float = 0.87  # the share of a box that must be hidden to explain a miss fully
     prune_exposed_s: float = 2.0  # missed in plain view for longer, a track is not waited for

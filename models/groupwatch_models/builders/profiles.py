@@ -31,7 +31,7 @@ def _debias_detr(rows: Rows, input_height: int) -> None:
     rows[:, 4] = odds / (odds + 1 - scores)
 
 
-DETR = DetectorProfile("stretch", ((0, 0), (0.75, 0.1), (0.9, 0.35), (0.95, 0.55), (0.98, 0.8), (1, 0.95)), 12)
+DETR = DetectorProfile("stretch", ((0, 0), (0.8, 0.1), (0.9, 0.25), (0.95, 0.5), (0.98, 0.8), (1, 0.95)), 12)
 DEFAULT_DETR = replace(DETR, debias=_debias_detr)  # a user's may have been trained on other pictures
 REAL_TIME_DETR = DetectorProfile("stretch", ((0, 0), (0.25, 0.1), (0.5, 0.6), (0.8, 0.9), (1, 1)))
 YOLO = DetectorProfile("centre", ((0, 0), (0.05, 0.1), (0.3, 0.6), (0.8, 0.9), (1, 1)))

@@ -87,7 +87,7 @@ function healthRows(status) {
 }
 
 // A frame's tracks, groups and events are handed over together, so one delay stands against all three budgets.
-function meters({ age_ms: { p99: delayMs }, detection_age_ms: answers }, budgets) {
+function meters({ age_ms: { p99: delayMs }, detection_delay_ms: answers }, budgets) {
   const heading = element("p", {}, element("strong", {}, `${Math.round(delayMs)} ms`), " delay, 99th percentile");
   const delays = { tracks: delayMs, groups: delayMs, events: delayMs, ...(answers && { detection: answers.p99 }) };
   const rows = Object.entries(delays).flatMap(([name, delay]) => {
