@@ -43,3 +43,24 @@ def test_a_clock_that_runs_at_the_wrong_rate_is_given_up(rate):
 def test_a_camera_that_slows_down_in_a_still_scene_is_believed():
     taken = np.cumsum([0.04] * 100 + [1] * 20 + [0.04] * 100)
     assert np.diff(times(taken, taken + JITTER[:220] / 20)) == pytest.approx(np.diff(taken))
+
+
+@pytest.mark.parametrize("fps", [16, 12.5, 5])
+def test_a_drop_in_the_rate_that_the_timestamps_hide_is_found_within_a_second_and_for_good(fps):
+    taken = np.where(TAKEN < 20, TAKEN, 20 + (TAKEN - 20) * 25 / fps)
+    found = times(TAKEN, np.maximum.accumulate(taken + JITTER / 5 + np.where(taken > 35, 36.2 - taken, 0).clip(0)))
+    later = taken > 21.2
+    assert (found[later][10:] - found[later][:-10]).min() > 0.9 * 10 / fps
+    assert found[-1] == pytest.approx(taken[-1], abs=1)
+
+
+@pytest.mark.parametrize("delays", [JITTER, -TAKEN % 0.1, np.interp(TAKEN, (20, 20.01, 23), (0, 2, 0))])
+def test_without_timestamps_a_rush_of_frames_is_spread_out_and_no_time_is_gained(delays):
+    found = times([None] * len(TAKEN), arrivals(delays))
+    assert (found[110:] - found[100:-10]).min() > 0.6 * 0.4
+    assert found[-1] == pytest.approx(TAKEN[-1], abs=0.5)
+
+
+def test_timestamps_still_count_when_a_slow_network_catches_up():
+    found = times(TAKEN, arrivals(np.interp(TAKEN, (20, 22, 25), (0, 2, 0))))
+    assert np.diff(found).min() > 0.9 * 0.04

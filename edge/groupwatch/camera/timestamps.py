@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from itertools import pairwise
-from statistics import median_low
+from statistics import fmean, median_low
 
 from groupwatch.camera.link import SILENCE_S
 
@@ -11,8 +11,11 @@ LOOKAHEAD = 16  # packets; codecs reorder no more
 MAX_JUMP_S, MAX_JUMP_STEPS = 10.0, 10  # a jump beyond both needs evidence that the time really passed
 
 MAX_LEAD_S = 0.25  # by which a live timestamp may step further than the clock did
-BLOCK_S = 2.0
-MAX_DRIFT = 0.07  # of a camera's clock against ours
+BLOCK_S, MAX_DRIFT = 2.0, 0.07  # of a camera's clock against ours
+SUDDEN_BLOCK_S, MAX_SUDDEN_DRIFT = 0.19, 0.2  # a large one must be found before walkers seem to run
+DOUBT_S = 10.0  # after the last sign of slow timestamps, since a stall hides the signs
+USUAL_SECONDS = 11  # whose median gives the usual wait for a frame
+MIN_STEP_SHARE = 0.95  # of the usual step; the rest gives back the lead that a rush has left
 
 
 class FileClock:
@@ -73,7 +76,10 @@ class FileClock:
 
 
 class LiveClock:
-    """Steps by a camera's timestamps, which are free of network jitter, and by arrival times where they are unsound."""
+    """Steps by a camera's timestamps, which are free of network jitter, and by arrival times where they are unsound.
+
+    In doubt it lets more time pass rather than less, because too little makes every walker a runner.
+    """
 
     def __init__(self, start: float) -> None:
         self._time, self._arrived = 0.0, start
@@ -83,28 +89,77 @@ class LiveClock:
         """For a new connection, whose timestamps begin anywhere."""
         self._stamp: float | None = None
         self._step = self._delay = 0.0
-        self._block_end = self._arrived + BLOCK_S
-        self._least = (math.inf, 0.0)  # this block's least delay, and when: jitter only ever adds to a delay
-        self._blocks: deque[tuple[float, float]] = deque(maxlen=3)
-        self._drifts = False
+        self._drift, self._sudden_drift = _Drift(BLOCK_S), _Drift(SUDDEN_BLOCK_S)
+        self._slow_until = self._fast_until = -math.inf
+        self._arrivals = _Arrivals()
 
     def time(self, stamp: float | None, arrived: float) -> float:
-        waited = step = arrived - self._arrived
-        if stamp is not None and self._stamp is not None:
-            # After a silence the service has gone on by its own clock, and time must not go back.
-            if 0 < stamp - self._stamp <= max(waited, self._step) + MAX_LEAD_S and waited < SILENCE_S:
-                step = self._step = stamp - self._stamp
+        waited, stamped = arrived - self._arrived, 0.0
+        step = 0.0 if stamp is None or self._stamp is None else stamp - self._stamp
+        if waited >= SILENCE_S:  # the service has gone on by its own clock, and time must not go back
+            self._arrivals = _Arrivals()
+        elif 0 < step <= max(waited, self._step) + MAX_LEAD_S:
+            stamped = self._step = step
             self._watch_drift(waited - step, arrived)
-        self._time += waited if self._drifts else step
+        self._arrivals.note(waited)
+        if arrived < self._slow_until:  # or else the network is slow, and the stamps are right when it catches up
+            self._time += self._arrivals.step(at_least=stamped)
+        elif stamped and arrived >= self._fast_until:
+            self._time += stamped
+        else:
+            self._time += self._arrivals.step()
         self._stamp, self._arrived = stamp, arrived
         return self._time
 
     def _watch_drift(self, added_delay: float, arrived: float) -> None:
         """Some cameras count frames at their nominal rate, however few they send at night."""
         self._delay += added_delay
-        self._least = min(self._least, (self._delay, arrived))
-        if arrived >= self._block_end:
-            self._blocks.append(self._least)
-            self._least, self._block_end = (math.inf, 0.0), arrived + BLOCK_S
-            drifts = [(b[0] - a[0]) / max(b[1] - a[1], BLOCK_S) for a, b in pairwise(self._blocks)]
-            self._drifts = len(drifts) == 2 and (min(drifts) > MAX_DRIFT or max(drifts) < -MAX_DRIFT)
+        drift, sudden = self._drift.update(self._delay, arrived), self._sudden_drift.update(self._delay, arrived)
+        if drift > MAX_DRIFT or sudden > MAX_SUDDEN_DRIFT:
+            self._slow_until = arrived + DOUBT_S
+        elif drift < -MAX_DRIFT:
+            self._fast_until = arrived + BLOCK_S
+
+
+class _Drift:
+    """How fast the delay of frames grows, judged by its least in each block of time: jitter only ever adds to it."""
+
+    def __init__(self, block_s: float) -> None:
+        self._block_s, self._block_end = block_s, -math.inf
+        self._least: deque[tuple[float, float]] = deque(maxlen=3)  # each block's delay, and when
+        self._drift = 0.0
+
+    def update(self, delay: float, arrived: float) -> float:
+        """The part of the drift that the last three whole blocks agree on."""
+        if arrived < self._block_end:
+            self._least[-1] = min(self._least[-1], (delay, arrived))
+        else:
+            drifts = [(b[0] - a[0]) / max(b[1] - a[1], self._block_s) for a, b in pairwise(self._least)]
+            self._drift = median_low([0.0, *drifts]) if len(drifts) == 2 else 0.0
+            self._least.append((delay, arrived))
+            self._block_end = arrived + self._block_s
+        return self._drift
+
+
+class _Arrivals:
+    """Steps by arrival times, but spreads out the frames that were held up and then come in a rush."""
+
+    def __init__(self) -> None:
+        self._seconds: deque[list[float]] = deque([[]], maxlen=USUAL_SECONDS)  # the waits that made up each
+        self._usual = 0.0
+        self._lead = 0.0  # of the steps over the waits
+
+    def note(self, waited: float) -> None:
+        if sum(self._seconds[-1]) >= 1:
+            self._usual = median_low(map(fmean, self._seconds))
+            self._seconds.append([])
+        self._seconds[-1].append(waited)
+
+    def step(self, at_least: float = 0.0) -> float:
+        """For the frame that was noted last."""
+        waited, usual = self._seconds[-1][-1], self._usual
+        held_up = sum(wait - usual for second in self._seconds for wait in second if wait > usual)
+        spread = min(MIN_STEP_SHARE * usual, waited + max(held_up - self._lead, 0.0))
+        step = max(waited - self._lead, spread, MIN_STEP_SHARE * at_least)
+        self._lead += step - waited
+        return step
