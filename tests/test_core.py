@@ -53,6 +53,7 @@ kernels = [found for found in gc.get_objects() if isinstance(found, numba.core.d
 warm_up(load_weights(None))
 ready = [len(kernel.signatures) for kernel in kernels]
 list(play())
+Core(Optics(), load_weights(None)).tracker.ground.standing_height(np.zeros((3, 2)), (1280, 720))
 print(json.dumps([any(ready), [k.__name__ for k, count in zip(kernels, ready) if len(k.signatures) > count]]))
 """
     assert run(script) == [True, []]

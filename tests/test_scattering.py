@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import groupwatch
+from groupwatch.camera.timestamps import LiveClock
+from groupwatch.ground import CORNER_TO_CENTRE, Ground
 from groupwatch.scattering import ScatteringDetector
 from groupwatch.settings.optics import Optics
 from groupwatch.tracking.tracker import Tracker
@@ -38,8 +40,8 @@ def passers(people, random, speed, arrive=FRIGHT_S):
     return [lambda time, start=start: start + speed * (time - arrive) for start in starts]
 
 
-def film(actors, random, shift=lambda time: (0, 0), lose_runners=0.0, seconds=14):
-    statures = random.normal(1.7, 0.07, len(actors))
+def film(actors, random, shift=lambda time: (0, 0), lose_runners=0.0, seconds=14, stature=1.7):
+    statures = random.normal(stature, 0.07, len(actors))
     for time in np.arange(seconds * FPS) / FPS:
         places, earlier = (np.array([actor(when) for actor in actors]) for when in (time, time - 0.1))
         seen = random.random(len(actors)) > np.where(abs(places - earlier) > 0.2, max(lose_runners, 0.05), 0.05)
@@ -47,12 +49,26 @@ def film(actors, random, shift=lambda time: (0, 0), lose_runners=0.0, seconds=14
         yield time, CAMERA.detect(np.add(boxes, (*shift(time), 0, 0)), random)
 
 
-def alarms(actors, random, *faults, **options):
+def walkers(people, random, run=None):
+    """All one way, and after the fright at the speed `run`."""
+
+    def person(place, walk, starts, vigour):
+        gain = vigour * run - walk if run else 0
+        return lambda time: place + walk * (time - FRIGHT_S) + gain * max(time - starts, 0)
+
+    places = random.uniform(-9, 5, people) + 1j * random.uniform(12, 20, people)
+    traits = random.normal(1.3, 0.15, people), FRIGHT_S + random.random(people), random.normal(1, 0.12, people)
+    return [person(*row) for row in zip(places, *traits, strict=True)]
+
+
+def alarms(actors, random, *faults, clock=float, meddle=lambda tracker, time: None, stabilised=False, **options):
     """The seconds after the fright at which the scene is scattering."""
-    tracker, detector, times = Tracker(Optics()), ScatteringDetector(), []
+    tracker, times = Tracker(Optics()), []
+    detector = ScatteringDetector(tracker.locate_trails)
     for frame, (time, detections) in enumerate(film(actors, random, *faults, **options)):
-        tracker.step(time, detections)
-        if frame % 3 == 0 and detector.update(time, tracker.trails(), stabilised=False):
+        meddle(tracker, time)
+        tracker.step(timed := clock(time), detections)
+        if frame % 3 == 0 and detector.update(timed, tracker.trails(), stabilised):
             times.append(time - FRIGHT_S)
     return times
 
@@ -74,6 +90,11 @@ FLIGHTS = {
 @pytest.mark.parametrize(("people", "stroll", "lose_runners"), [(8, 0, 0), (25, 0.6, 0), (14, 0.6, 0.4)])
 def test_a_crowd_that_flees_is_scattering_within_three_seconds(random, way, people, stroll, lose_runners):
     times = alarms(crowd(people, random, stroll, FLIGHTS[way]), random, lose_runners=lose_runners)
+    assert times and 0 < times[0] < 3
+
+
+def test_so_are_walkers_who_flee_the_way_that_they_were_going(random):
+    times = alarms(walkers(20, random, run=3.5), random)
     assert times and 0 < times[0] < 3
 
 
@@ -113,3 +134,34 @@ def test_nor_is_a_bump_or_a_pan_that_only_the_boxes_show(random, seconds, pixels
         return np.multiply(pixels, np.clip((time - FRIGHT_S) / seconds, 0, 1) * max(seconds / 2, 1))
 
     assert not alarms(crowd(14, random), random, shift)
+
+
+@pytest.mark.parametrize("slower", [1.5, 2, 3])
+def test_nor_is_a_camera_that_sends_fewer_frames_than_its_timestamps_say(random, slower):
+    live = LiveClock(0)
+
+    def clock(time):
+        return live.time(min(time, FRIGHT_S + (time - FRIGHT_S) / slower), time)
+
+    assert not alarms(walkers(20, random), random, clock=clock, stabilised=True)
+
+
+@pytest.mark.parametrize("stall", [1.2, 2.5])
+def test_nor_are_frames_without_timestamps_that_catch_up_after_a_stall(random, stall):
+    live = LiveClock(0)
+
+    def clock(time):
+        return live.time(None, max(time, FRIGHT_S + stall + (time - FRIGHT_S) / 3) if time > FRIGHT_S else time)
+
+    assert not alarms(walkers(20, random), random, clock=clock, stabilised=True, seconds=16)
+
+
+def test_nor_is_a_refit_that_takes_children_for_adults(random):
+    def refit(tracker, time):
+        if time in (0, FRIGHT_S):
+            boxes = CAMERA.boxes(random.uniform((-8, 10), (8, 20), (500, 2)), 1.0 if time else 1.7) @ CORNER_TO_CENTRE
+            tracker.ground = Ground(Optics())
+            tracker.ground.learn_at_a_glance(np.arange(500), boxes, CAMERA.size)
+            tracker.ground.learn = lambda *strides: None
+
+    assert not alarms(walkers(20, random), random, meddle=refit, stabilised=True, stature=1.0)

@@ -20,7 +20,7 @@ class Core:
     def __init__(self, optics: Optics, weights: Weights, params: TrackerParams = DEFAULT_PARAMS) -> None:
         self.tracker = Tracker(optics, params=params)
         self._recogniser = Recogniser(weights)
-        self._scattering = ScatteringDetector()
+        self._scattering = ScatteringDetector(self.tracker.locate_trails)
         self._activity_result = NOBODY
         self._unstabilised_at = -math.inf
 
@@ -49,3 +49,4 @@ def warm_up(weights: Weights) -> None:
         boxes = boxes[int(8 < frame <= 12) :]
         still = np.eye(2, 3) if frame % 2 else None
         core.step(frame / 5, Detections((640, 480), boxes, np.full(len(boxes), 0.9), boxes[:, 0], camera_motion=still))
+    core.tracker.ground.standing_height(boxes[:, :2].copy(), (640, 480))  # which otherwise waits for a settled plane

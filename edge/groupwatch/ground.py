@@ -16,7 +16,6 @@ from groupwatch.records import Flags, Floats, GroundStatus, Ints, People, Size
 from groupwatch.settings.optics import Optics
 
 EDGE_SHARE = 0.01  # a box that ends this near the picture's edge may have been cut by it
-VELOCITY_STEP_S = 0.2
 GLIDE_STEP_S = 0.09
 MAX_DRIFT_SPEED = 0.3  # m/s at which a refit may move anybody
 FAR_M = 20.0  # and faster in proportion, beyond this
@@ -33,18 +32,18 @@ class StoredGround(msgspec.Struct, frozen=True):
 
 
 class Ground:
-    """Boxes are centre x, centre y, width and height in pixels, of any shape (..., 4)."""
+    """Boxes are centre x, centre y, width and height in pixels."""
 
     def __init__(self, optics: Optics) -> None:
         self._learner = PlaneLearner(optics.field_of_view, optics.mounting_height)
         self._shown: Plane | None = None  # None while nobody is in view
         self._glided_at = 0.0
 
-    def locate(self, boxes: Floats, size: Size, step_s: float = VELOCITY_STEP_S) -> Floats:
-        """Boxes (N, K, 4) are paths that go back from now by `step_s`. Their doubtful steps in depth are shortened."""
+    def locate(self, boxes: Floats, size: Size, step_s: float | None = None) -> Floats:
+        """Boxes (N, 4), or paths (N, K, 4) that go back by `step_s`, whose doubtful steps in depth are shortened."""
         position, doubts = _locate(self._learner.plane, boxes, size)
         position = position.reshape(*boxes.shape[:-1], 2)
-        if boxes.ndim == 3:
+        if step_s is not None:
             steady(position, doubts.reshape(boxes.shape), step_s)
         return position
 
@@ -66,7 +65,7 @@ class Ground:
                 self._shown = shown.toward(fitted, share)
 
     def sin_depression(self, boxes: Floats, size: Size) -> Floats:
-        """Of the line of sight to the feet: the pixels that a step ahead takes, over those of a step aside."""
+        """Of the line of sight to the feet of boxes (N, 4): the pixels of a step ahead, over those of a step aside."""
         return self._learner.plane.camera.sin_depression(_normalised(np.ascontiguousarray(boxes), *size))
 
     def standing_height(self, heads: Floats, size: Size) -> Floats:

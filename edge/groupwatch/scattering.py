@@ -6,6 +6,7 @@ runner whose track is new stands in for a calm person who was lost nearby.
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,8 @@ MAX_PAN_SHARE = 0.05  # or else this share of the change itself, for boxes witho
 class Look(NamedTuple):
     time: float
     ids: Ints  # of all living tracks
+    boxes: Floats  # their trails in the picture
+    unseen: Floats
     position: Floats
     pace: Floats  # m/s; NaN for those who are hidden or too new
     calm: int
@@ -52,7 +55,9 @@ class Look(NamedTuple):
 
 
 class ScatteringDetector:
-    def __init__(self) -> None:
+    def __init__(self, locate: Callable[[Floats], Floats]) -> None:
+        """`locate` puts the boxes of trails on the ground plane as it is known now."""
+        self._locate = locate
         self._looks: deque[Look] = deque()
         self._walk = USUAL_WALK
         self._scene: Scene | None = None
@@ -62,16 +67,25 @@ class ScatteringDetector:
         """The scene while it scatters. `stabilised` says that the picture has lately told the camera's own motion."""
         pace, calm, running, brisker = _paces(trails.position, trails.unseen, self._run, self._walk)
         self._walk += WALK_RATE * brisker
-        self._looks.append(Look(time, trails.ids, trails.position[:, 0].copy(), pace, calm, running))
+        position = trails.position[:, 0].copy()
+        self._looks.append(Look(time, trails.ids, trails.boxes, trails.unseen, position, pace, calm, running))
         while self._looks[0].time < time - CALM_FROM_S:
             self._looks.popleft()
-        if (scene := self._judge(time)) and (stabilised or not _is_pan(trails.boxes[trails.unseen == 0])):
-            self._scene, self._until = scene, time + HOLD_S
+        if self._judge(time) and (stabilised or not _is_pan(trails.boxes[trails.unseen == 0])):
+            # The plane may have been refitted since the calm, so the verdict must also stand on one plane.
+            self._looks = deque(map(self._placed_anew, self._looks))
+            if scene := self._judge(time):
+                self._scene, self._until = scene, time + HOLD_S
         return self._scene if time < self._until else None
 
     @property
     def _run(self) -> float:
         return min(max(RUN_OVER_WALK * self._walk, MIN_RUN), MAX_RUN)
+
+    def _placed_anew(self, look: Look) -> Look:
+        position = self._locate(look.boxes)
+        pace, calm, running, _ = _paces(position, look.unseen, self._run, self._walk)
+        return look._replace(position=position[:, 0].copy(), pace=pace, calm=calm, running=running)
 
     def _judge(self, time: float) -> Scene | None:
         now = [look for look in self._looks if look.time > time - RUN_S]

@@ -36,13 +36,15 @@ def centred(boxes):
     return np.c_[boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]
 
 
-def teach(ground, camera, people, start=0, every=1.5, at_once=1, area=((-9, 6), (9, 20)), headings=(0, 360), sway=0):
+def teach(
+    ground, camera, people, start=0, every=1.5, at_once=1, area=((-9, 6), (9, 20)), headings=(0, 360), sway=0, tall=1.7
+):
     """People who each walk four strides, from anywhere in an area. Returns the time at the end."""
     random = np.random.default_rng(int(start))
     for batch in range(people // at_once):
         heading = np.radians(random.uniform(*headings, at_once))
         step = 1.5 * random.normal(1.25, 0.15, (at_once, 1)) * np.c_[np.cos(heading), np.sin(heading)]
-        place, statures = random.uniform(*area, (at_once, 2)), random.normal(1.7, 0.08, at_once)
+        place, statures = random.uniform(*area, (at_once, 2)), random.normal(tall, 0.08, at_once)
         boxes = np.stack([centred(camera.boxes(place + (k - 2) * step, statures)) for k in range(5)], axis=1)
         boxes += random.normal(0, 0.008, boxes.shape) * boxes[..., 3:]
         ids = int(10 * start) + batch * at_once + np.arange(at_once)
@@ -103,12 +105,26 @@ def test_a_rush_through_one_corner_does_not_push_out_the_rest_of_the_picture():
     assert ground.status().bumps == 0
 
 
-@pytest.mark.parametrize(("degrees", "people"), [(6, 40), (-6, 40), (2.5, 150)])
-def test_a_bump_is_noticed_after_hours(degrees, people):
+@pytest.mark.parametrize(
+    ("degrees", "people", "every", "sway"), [(6, 40, 1.5, 0), (-6, 60, 15, 0), (-6, 40, 1.5, 40), (2.5, 150, 1.5, 0)]
+)
+def test_a_bump_is_noticed_after_hours(degrees, people, every, sway):
+    """Tilted up, it makes people too short. Unless it was seen to move, they could be children for five minutes."""
     ground, bumped = Ground(Optics()), dataclasses.replace(MOUNTED, pitch=MOUNTED.pitch + degrees)
-    teach(ground, bumped, people, start=teach(ground, MOUNTED, 1000, every=600, at_once=50))
+    time = teach(ground, bumped, 1, start=teach(ground, MOUNTED, 1000, every=600, at_once=50), sway=sway)
+    teach(ground, bumped, people, start=time, every=every)
     assert ground.status().bumps == 1
     assert distance_error(ground, bumped, np.array([(-2, 9), (2, 9), (0, 12)])) < 0.12
+
+
+@pytest.mark.parametrize("tall", [1.15, 1.45])
+def test_a_class_of_children_does_not_undo_what_was_learnt_in_hours(tall):
+    ground = Ground(Optics())
+    time = teach(ground, MOUNTED, 1000, every=600, at_once=50)
+    for _ in range(2):
+        time = teach(ground, MOUNTED, 30, start=teach(ground, MOUNTED, 30, start=time, tall=tall), every=20)
+    assert ground.status().bumps == 0
+    assert distance_error(ground, MOUNTED, np.array([(-2, 9), (2, 9), (0, 12)])) < 0.06
 
 
 def test_a_mounted_camera_keeps_its_plane_when_people_make_it_seem_to_sway():
@@ -120,7 +136,7 @@ def test_a_mounted_camera_keeps_its_plane_when_people_make_it_seem_to_sway():
 
 def speeds(ground, camera, boxes):
     """From each box to the next, which is a fifth of a second older."""
-    return np.hypot(*np.diff(ground.locate(centred(boxes)[None], camera.size)[0], axis=0).T) / 0.2
+    return np.hypot(*np.diff(ground.locate(centred(boxes)[None], camera.size, 0.2)[0], axis=0).T) / 0.2
 
 
 @pytest.mark.parametrize("people", [0, 3, 60])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groupwatch.ground import Ground
+from groupwatch.ground import CORNER_TO_CENTRE, Ground
 from groupwatch.kernel import kernel
 from groupwatch.records import TRAIL_STEP_S, Detections, Floats, People, Size, Trails
 from groupwatch.settings.optics import Optics
@@ -88,6 +88,10 @@ class Tracker:
         tracks, history = self._tracks, self._history
         return readout.trails(tracks, history, self.ground, self._size, self._time, self._sway, self._packed)
 
+    def locate_trails(self, boxes: Floats) -> Floats:
+        """Where the boxes of earlier trails lie on the plane as it is known now."""
+        return self.ground.locate(boxes @ CORNER_TO_CENTRE, self._size, TRAIL_STEP_S)
+
     @property
     def _sway(self) -> float:
         return math.sqrt(self._now["tilt_square"])
@@ -144,8 +148,8 @@ class Tracker:
             strides = self._history.sample(tracks, rows, STRIDE_AGES)[0][:, ::-1]
             self.ground.learn(self._time, tracks["id"][rows], strides, STRIDE_S, self._sway, self._size)
         self._relate_to_plane(tracks)
-        path = self.ground.locate(self._history.sample(tracks, np.arange(len(tracks)), VELOCITY_AGES)[0], self._size)
-        _follow_paths(tracks, path)
+        boxes = self._history.sample(tracks, np.arange(len(tracks)), VELOCITY_AGES)[0]
+        _follow_paths(tracks, self.ground.locate(boxes, self._size, VELOCITY_AGES[1]))
 
     def _relate_to_plane(self, tracks: Tracks) -> None:
         """How steeply each is seen, and how tall they should be."""
