@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 
 STATURE_M = 1.7
 GIRTH_M = 0.5  # all that is left of a box's height from straight above
-STATURE_SPREAD = 0.08  # the detector's errors included
+BOX_HEIGHT_SPREAD = 0.08  # of one box about an adult's: statures and the detector's errors together
 JITTER = 0.02  # box heights by which a box's height and its feet waver
 OUTLIER_SIGMAS = 2.0
 TOP_MARGIN = 0.03  # a box that begins this near the top may have been cut by it, or by a caption there
@@ -113,7 +113,7 @@ def _locate(
         down, ahead, extent = _ray_to_feet(middle, tall, sin, cos, camera.thickness)
         by_height, by_feet = _nearness(tall, extent, sin), down / camera.height  # both are one over the depth
         cut = min(max(3 * (1 - (y - h / 2 - top) / TOP_MARGIN), 0.0), 1.0)
-        height_variance = (STATURE_SPREAD**2 + (cut * CUT_SPREAD) ** 2) * by_height**2
+        height_variance = (BOX_HEIGHT_SPREAD**2 + (cut * CUT_SPREAD) ** 2) * by_height**2
         feet_jitter = (wobble**2 + (JITTER * tall) ** 2) / camera.height**2
         feet_variance = feet_jitter + _horizon_variance(x, y, terms) / camera.height**2
         excess = max((by_feet - by_height) ** 2 - OUTLIER_SIGMAS**2 * (height_variance + feet_variance), 0.0)
@@ -170,7 +170,7 @@ def _standing_heights(heads: Floats, camera: Camera, wobble: float, covariance: 
         tall = _extent(feet, sin, cos, camera.thickness) / depth
         middle = y + tall * camera.focal / 2
         variance = (wobble**2 + _horizon_variance(x, middle, _terms(covariance))) / down**2
-        if variance + (STATURE_SPREAD * STATURE_M / above) ** 2 < MAX_STANDING_SPREAD**2:
+        if variance + (BOX_HEIGHT_SPREAD * STATURE_M / above) ** 2 < MAX_STANDING_SPREAD**2:
             heights[row] = tall / _straighten(x, middle, camera, turn, sin, cos)[2]
     return heights
 

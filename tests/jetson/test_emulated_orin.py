@@ -75,5 +75,5 @@ def test_a_video_goes_through_the_real_networks_to_a_broker(camera, backend, ori
     assert subscriber.on("status", backend=backend)
     last = subscriber.on(f"{camera}/tracks")[-1]
     assert last["frame"] == FRAMES and 3 <= len(last["tracks"]) <= 6
-    assert any(track["action"] == "walking" and 0.5 < track["speed"] < 3 for track in last["tracks"])
+    assert any(track["action"] == "walking" and 0.5 < (track["speed"] or 0) < 3 for track in last["tracks"])
     assert any(track["facing"] is not None for track in last["tracks"])
