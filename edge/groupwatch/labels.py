@@ -35,51 +35,62 @@ class Activity:
     network: Literal["exercise", "social"] = "social"
     groups_do: str | None = None  # makes it an activity of the scene alone, in which each group does this
     stationary: bool = False  # done on the spot, so it is told from other such activities over a longer time
-    in_transit: bool = False  # such activities share the scene's vote, and are road_crossing on a road
+    in_transit: bool = False  # on a road, it is road_crossing
+    has_hosts: bool = False  # those who are joined or left take part too, though they stand
+    min_people: int = 2  # in view, for the scene to be called so
+    phrase: str | None = None  # in "6 people have been ...", if not the name
 
     # Training
     interactions: tuple[str, str] | None = None  # of two members in file, and abreast, where a clip labels no pairs
-    sample_weight: float = 1.0  # under 1 if it is rarer before a camera than in the clips
+    sample_weight: float = 1.0  # under 1 if it is rarer before a fixed camera than in the clips
 
-    # Events
-    min_evidence: float = 0.6  # for an episode to start, in seconds times confidence beyond doubt
-    against_scene: float = 0.2  # how much evidence counts while the scene as a whole does something else
-    phrase: str | None = None  # in "6 people have been ...", if not the name
 
+# What fits no other row, as a fight does. It is published as null.
+UNNAMED = Activity("unnamed", None, network="exercise", min_people=1, sample_weight=0.6)
 
 ACTIVITY_TABLE = (
-    Activity("jogging", "running", network="exercise", interactions=("running_in_file", "running_side_by_side")),
-    Activity("chasing", "running", network="exercise", interactions=("running_in_file", "running_in_file")),
+    Activity(
+        "jogging",
+        "running",
+        network="exercise",
+        min_people=1,
+        interactions=("running_in_file", "running_side_by_side"),
+        sample_weight=0.6,
+    ),
+    Activity(
+        "chasing", "running", network="exercise", interactions=("running_in_file", "running_in_file"), sample_weight=0.6
+    ),
     Activity(
         "dancing",
         None,
         network="exercise",
         stationary=True,
         interactions=("dancing_together", "dancing_together"),
-        sample_weight=0.1,
-        min_evidence=1.5,  # for a moment, people who shuffle about look like dancers
+        sample_weight=0.05,
     ),
-    Activity("waiting", "standing", stationary=True, interactions=("standing_side_by_side", "standing_side_by_side")),
+    UNNAMED,
     Activity(
-        "queuing",
+        "waiting",
         "standing",
         stationary=True,
-        interactions=("standing_in_a_row", "standing_in_a_row"),
-        against_scene=0.1,  # in a crowd, rows form by chance
+        min_people=1,
+        interactions=("standing_side_by_side", "standing_side_by_side"),
     ),
+    Activity("queuing", "standing", stationary=True, interactions=("standing_in_a_row", "standing_in_a_row")),
     Activity("talking", "standing", stationary=True, interactions=("facing_each_other", "facing_each_other")),
-    Activity("walking", "walking", in_transit=True, interactions=("walking_in_file", "walking_side_by_side")),
+    Activity(
+        "walking", "walking", in_transit=True, min_people=1, interactions=("walking_in_file", "walking_side_by_side")
+    ),
     Activity("crossing", "walking", groups_do="walking", in_transit=True, phrase="crossing each other's paths"),
-    # For a moment, passers-by whose paths meet look like one of these two.
-    Activity("gathering", "walking", groups_do="walking", min_evidence=0.9),
-    Activity("dismissal", "walking", groups_do="walking", min_evidence=0.9, phrase="dispersing"),
+    Activity("gathering", "walking", groups_do="walking", has_hosts=True),
+    Activity("dismissal", "walking", groups_do="walking", has_hosts=True, phrase="dispersing"),
 )
 # No network tells these two. A zone that is marked as a road does, and a detector that has weighed the evidence itself.
 ROAD_CROSSING = Activity("road_crossing", "walking", phrase="crossing the road")
-SCATTERING = Activity("scattering", "running", min_evidence=0)
+SCATTERING = Activity("scattering", "running")
 
 PUBLISHED_ACTIVITIES: Mapping[str, Activity] = MappingProxyType(
-    {row.name: row for row in (*ACTIVITY_TABLE, ROAD_CROSSING, SCATTERING)}
+    {row.name: row for row in (*ACTIVITY_TABLE, ROAD_CROSSING, SCATTERING) if row is not UNNAMED}
 )
 ACTIVITIES = tuple(row.name for row in ACTIVITY_TABLE)
 GROUP_ACTIVITIES = tuple(row.name for row in ACTIVITY_TABLE if not row.groups_do)

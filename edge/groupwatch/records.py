@@ -76,6 +76,7 @@ class Trails:
     boxes: Floats  # (N, TRAIL_SAMPLES, 4) in the present picture
     facing: Floats  # (N, TRAIL_SAMPLES, 2) unit vectors on the ground; zeros where none was measured
     sway: float  # pixels by which the view has lately moved up and down; next to none for a mounted camera
+    mounting_height: float = 4.0  # metres, as far as it has been learnt
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +96,7 @@ class GroundStatus:
 class Group:
     id: int  # never reused
     members: tuple[int, ...]  # rising; two or more
-    activity: str
+    activity: str | None  # None if no word fits
     confidence: float
 
 
@@ -108,7 +109,7 @@ class Interaction:
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    activity: str | None  # None with nobody there
+    activity: str | None  # None with nobody there, or if no word fits
     confidence: float | None
     members: tuple[int, ...]  # those who take part
 

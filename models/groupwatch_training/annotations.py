@@ -20,7 +20,7 @@ from groupwatch.settings.site import Line, Point
 MAX_FRAMES = 1_000_000
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".numbers"}
 SYNONYMS = {"road_crossing": "walking", "walking_opposite": "leaving"}
-UNRECOGNISED = ("fighting",)  # activities that a clip may label, and that the model does not have
+UNRECOGNISED = ("fighting",)  # activities that a clip may label, and for which the model has no word
 LABEL_COLUMNS = ("action", "group", "activity")
 
 Words = NDArray[np.str_]  # "" where there is no label
@@ -33,6 +33,7 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     width: Annotated[int, msgspec.Meta(ge=16, le=20_000)]
     height: Annotated[int, msgspec.Meta(ge=16, le=20_000)]
     frames: Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAMES)]
+    camera: str = "fixed"  # any other word, such as "handheld", means that it moves
     site: str | int | None = None  # clips of one site share a fold
     evaluate_only: bool | None = None
     ordinary: bool = False  # nothing happens but walking, waiting and talking

@@ -10,10 +10,12 @@ from calibration_free.plane import STATURE_M, focal_of
 from groupwatch.activity.motion import Vectors
 from groupwatch.labels import ACTIONS, ACTIVITIES
 from groupwatch.records import Floats, Size
-from groupwatch_training.clips import Clip, Rows
+from groupwatch.settings.optics import Optics
+from groupwatch_training.clips import MAX_WALKING_SPEED, Clip, Rows
 
 ASSUMED_FIELD_OF_VIEW = 55.0
 SIZES = ((640, 480), (720, 480), (1280, 720), (1920, 1080))
+MIN_VISIBLE = 0.35  # of a box that the picture's edge cuts
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,19 @@ class VirtualCamera:
             depth,
         )
 
+    def locate(self, boxes: Floats) -> Vectors:
+        """Where these people stand. Those whose feet are above the horizon are put far off."""
+        right = (boxes[:, 0] + boxes[:, 2] / 2 - self.size[0] / 2) / self.focal
+        down = (boxes[:, 1] + boxes[:, 3] - self.size[1] / 2) / self.focal
+        depth = self.height / np.maximum(np.sin(self.pitch) + down * np.cos(self.pitch), 0.02)
+        ahead = np.cos(self.pitch) - down * np.sin(self.pitch)
+        return np.asarray(self.spot + depth * (right + 1j * ahead) / self.turn)
+
+    def as_learnt(self, rng: Generator) -> Optics:
+        """What a unit knows of this camera after a while, which a short clip leaves it no time to learn."""
+        field_of_view = 2 * np.degrees(np.arctan(self.size[0] / 2 / self.focal))
+        return Optics(float(field_of_view * rng.normal(1, 0.1)), float(self.height * rng.normal(1, 0.04)))
+
 
 def lifted(clip: Clip) -> Clip:
     """The clip with everyone on the ground, and with facing as an angle on the ground.
@@ -55,31 +70,44 @@ def lifted(clip: Clip) -> Clip:
 
 
 def aim(ground: Vectors, rng: Generator) -> VirtualCamera:
-    """A camera on any side, from eye level to 9 m up, that has most of these positions in its picture."""
+    """A camera on any side, from eye level to 10 m up, that has most of these positions in its picture, or many."""
     middle = complex(np.median(ground.real), np.median(ground.imag))
     radius = min(float(np.quantile(np.abs(ground - middle), 0.9)) + 1.5, 12.0)
-    height, field_of_view = 1.5 * 6 ** rng.random(), rng.uniform(45, 85)
-    away = max(radius / np.tan(np.radians(field_of_view / 2)) * rng.uniform(0.9, 1.4), radius + 0.7 * height + 1)
-    ahead = np.exp(2j * np.pi * rng.random())
-    size = SIZES[rng.integers(len(SIZES))]
-    pitch = np.arctan2(height - 0.9, 0.85 * away)
+    height = rng.uniform(1.5, 2.5) if rng.random() < 0.15 else 2.5 * 4 ** rng.random()
+    field_of_view = rng.uniform(45, 90)
+    away = max(radius / np.tan(np.radians(field_of_view / 2)), radius + 0.7 * height + 1) * rng.uniform(0.8, 1.5)
+    ahead, size = np.exp(2j * np.pi * rng.random()), SIZES[rng.integers(len(SIZES))]
+    pitch = np.arctan2(height - 0.9, away) + np.radians(field_of_view) * rng.uniform(-0.08, 0.18)
     return VirtualCamera(middle - away * ahead, 1j / ahead, height, pitch, size[0] * focal_of(field_of_view), size)
 
 
-def filmed(clip: Clip, camera: VirtualCamera, rng: Generator) -> Clip:
-    """A lifted clip as this camera sees it, with statures and builds drawn by chance."""
-    rows = clip.rows
+def guess(clip: Clip, rng: Generator) -> VirtualCamera:
+    """One of the mounted cameras before which the clip's people would look as tall as they do."""
+    height, focal = rng.uniform(2.5, 7), clip.size[0] * focal_of(ASSUMED_FIELD_OF_VIEW)
+    boxes = clip.rows.boxes[:: 1 + len(clip.rows.boxes) // 100]
+
+    def error(camera: VirtualCamera) -> float:
+        ground = camera.locate(boxes)
+        heights = camera.project(ground, 0.0)[1] - camera.project(ground, STATURE_M)[1]
+        return float(np.abs(heights / boxes[:, 3] - 1).mean())
+
+    return min((VirtualCamera(0, 1, height, pitch, focal, clip.size) for pitch in np.arange(0, 0.9, 0.01)), key=error)
+
+
+def filmed(rows: Rows, camera: VirtualCamera, rng: Generator) -> Rows:
+    """Lifted people as this camera sees them, with statures and builds drawn by chance."""
     people, person = np.unique(rows.person, return_inverse=True)
     stature = rng.normal(STATURE_M, 0.08, len(people))[person] * rows.boxes[:, 3]
     foot_x, foot_y, depth = camera.project(rows.ground, 0.0)
     head_x, head_y, _ = camera.project(rows.ground, stature)
     width = camera.focal * rng.uniform(0.5, 0.8, len(people))[person] / depth
-    centre, height = (foot_x + head_x) / 2, foot_y - head_y
-    boxes = np.column_stack((centre - width / 2, head_y, width, height))
+    corner, whole = np.column_stack(((foot_x + head_x - width) / 2, head_y)), np.column_stack((width, foot_y - head_y))
+    low, high = np.clip(corner, 0, camera.size), np.clip(corner + whole, 0, camera.size)
     facing = rows.facing + 90 - np.degrees(np.angle(rows.ground - camera.spot))
-    inside = (depth > 1.5) & (height > 0.03 * camera.size[1]) & (centre > 0) & (centre < camera.size[0])
-    inside &= (head_y > -0.1 * height) & (foot_y < camera.size[1] + 0.2 * height)
-    return replace(clip, size=camera.size, rows=rows._replace(boxes=boxes, facing=facing).take(inside))
+    inside = (
+        (depth > 1.5) & (whole[:, 1] > 0.03 * camera.size[1]) & ((high - low).prod(1) > MIN_VISIBLE * whole.prod(1))
+    )
+    return rows._replace(boxes=np.hstack((low, high - low)), facing=facing).take(inside)
 
 
 def along_tracks(rows: Rows, values: Floats, sigma: float, order: int = 0) -> Floats:
@@ -96,7 +124,7 @@ def along_tracks(rows: Rows, values: Floats, sigma: float, order: int = 0) -> Fl
 def _without_false_paces(rows: Rows, ground: Vectors, fps: float) -> Rows:
     """Takes the labels off walkers who race and joggers who stroll: the camera panned, and a mounted one will not."""
     speed = np.hypot(*along_tracks(rows, np.column_stack((ground.real, ground.imag)), 0.3 * fps, order=1).T) * fps
-    racing = ~rows.action[:, ACTIONS.index("running")] & (speed > 2.1)
+    racing = ~rows.action[:, ACTIONS.index("running")] & (speed > MAX_WALKING_SPEED)
     walking, jogging = (rows.activity[:, ACTIVITIES.index(name)] for name in ("walking", "jogging"))
     strolling = ~walking & jogging & (speed < 1.7)
     doubtful = (racing | strolling)[:, None]

@@ -6,19 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from groupwatch.activity.cues import GROUP_ACTIVITY_OF
 from groupwatch.activity.motion import Vectors
-from groupwatch.activity.ssvm import GROUP_ACTIVITY_OF
 from groupwatch.labels import (
     ACTIONS,
     ACTIVITIES,
+    ACTIVITY_TABLE,
     GROUP_ACTIVITIES,
     INTERACTIONS,
+    SOCIAL_ACTIVITIES,
     TRANSIT_ACTIVITIES,
+    UNNAMED,
     activities_with,
 )
 from groupwatch.records import Flags, Floats, Ints, Size
+from groupwatch.settings.optics import Optics
 from groupwatch_training.annotations import (
     MAX_FRAMES,
+    UNRECOGNISED,
     Annotations,
     Header,
     PairLabels,
@@ -28,6 +33,7 @@ from groupwatch_training.annotations import (
 )
 
 LABEL_HOLDS_S = 0.2  # labels may be given on some frames only
+MAX_WALKING_SPEED = 2.2  # m/s
 
 
 class Rows(NamedTuple):
@@ -45,6 +51,9 @@ class Rows(NamedTuple):
     def take(self, rows: Ints | Flags) -> "Rows":
         return Rows._make(column[rows] for column in self)
 
+    def in_order(self) -> "Rows":
+        return self.take(np.argsort(self.frame, kind="stable"))
+
 
 @dataclass(frozen=True, slots=True)
 class Clip:
@@ -56,6 +65,8 @@ class Clip:
     scene: Flags  # (frames + 1, activities)
     pairs: dict[int, dict[tuple[int, int], int]] = field(default_factory=dict)  # by frame, then by rising ids
     site: str | int | None = None
+    fixed: bool = True  # its camera
+    optics: Optics = field(default_factory=Optics)
 
     @property
     def frames(self) -> int:
@@ -71,6 +82,18 @@ def to_group_activities(activities: Flags) -> Flags:
     return np.asarray(activities @ np.eye(len(GROUP_ACTIVITIES), dtype=bool)[GROUP_ACTIVITY_OF])
 
 
+def scene_by_majority(rows: Rows, frames: int) -> Flags:
+    """What most people do, or nearly most. In a quiet scene, even one who joins or leaves a few others decides."""
+    votes, sure = np.zeros((2, frames + 1, len(ACTIVITIES)))
+    np.add.at(votes, rows.frame, rows.activity)
+    np.add.at(sure, rows.frame, rows.activity & (rows.activity.sum(1, keepdims=True) == 1))
+    people = np.bincount(rows.frame, minlength=frames + 1)[:, None]
+    meeting = label_mask(ACTIVITIES, "gathering", "dismissal")
+    decides = meeting & (sure > votes[:, [ACTIVITIES.index("walking")]]) & (6 * sure >= people)
+    majority = (votes >= 0.7 * votes.max(1, keepdims=True)) | (meeting & (6 * votes >= people))
+    return np.where(decides.any(1, keepdims=True), decides, majority)
+
+
 def read_clip(folder: Path) -> Clip | None:
     """None for a clip with boxes only."""
     annotations = Annotations(folder)
@@ -84,11 +107,17 @@ def to_clip(annotations: Annotations) -> Clip:
     scene = np.ones((header.frames + 1, len(ACTIVITIES)), bool) if scenes is None else _scene_masks(scenes, header)
     rows = _rows(people, header.fps)
     rows = rows._replace(
-        activity=_completed_activity(rows, scene) if annotations.names_activities else _footfall(rows, header.fps)
+        activity=_completed_activity(rows, scene, scenes is not None)
+        if annotations.names_activities
+        else _footfall(rows, header.fps)
     )
+    fixed = header.camera == "fixed"
+    if fixed and scenes is None:
+        rows = _with_what_goes_without_saying(rows)
+        scene = scene_by_majority(rows, header.frames)
     interactions = {} if pairs is None else _interactions(pairs, header)
     names = annotations.collection, annotations.name
-    return Clip(*names, header.fps, header.size, rows, scene, interactions, header.site)
+    return Clip(*names, header.fps, header.size, rows, scene, interactions, header.site, fixed)
 
 
 def _rows(people: PeopleLabels, fps: float) -> Rows:
@@ -124,7 +153,7 @@ def _interactions(pairs: PairLabels, header: Header) -> dict[int, dict[tuple[int
     return {frame: labelled[source] for frame, source in enumerate(nearest.tolist()) if source >= 0}
 
 
-def _completed_activity(rows: Rows, scene: Flags) -> Flags:
+def _completed_activity(rows: Rows, scene: Flags, names_scenes: bool) -> Flags:
     """Each person's activity, with what the scene's label and their own action add to it."""
     activity, scene = rows.activity.copy(), scene[rows.frame]
     unknown = activity.all(1)
@@ -136,7 +165,7 @@ def _completed_activity(rows: Rows, scene: Flags) -> Flags:
     walker = activity[:, ACTIVITIES.index("walking")] & ~activity.all(1)
     on_foot = label_mask(ACTIVITIES, *activities_with("walking"))
     follows_scene = walker & ~(scene & ~on_foot).any(1)
-    activity[walker] = label_mask(ACTIVITIES, *TRANSIT_ACTIVITIES)
+    activity[walker] = label_mask(ACTIVITIES, *TRANSIT_ACTIVITIES) if names_scenes else on_foot
     activity[follows_scene] = scene[follows_scene]
     return activity
 
@@ -150,7 +179,17 @@ def _footfall(rows: Rows, fps: float) -> Flags:
     activity = rows.activity.copy()
     activity[speed <= 0.5] = label_mask(ACTIVITIES, "waiting", "talking", "walking")
     activity[speed > 0.5] = label_mask(ACTIVITIES, *TRANSIT_ACTIVITIES)
+    activity[speed > MAX_WALKING_SPEED] = label_mask(ACTIVITIES, *TRANSIT_ACTIVITIES, "jogging")
     return activity
+
+
+def _with_what_goes_without_saying(rows: Rows) -> Rows:
+    """An activity tells the action. Where none of the labels is of exercise, the unlabelled take none either."""
+    everyday, unlabelled = label_mask(ACTIVITIES, *SOCIAL_ACTIVITIES), rows.activity.all(1, keepdims=True)
+    calm = not unlabelled.all() and not (rows.activity & ~unlabelled & ~everyday).any()
+    activity = np.where(unlabelled & calm, everyday, rows.activity)
+    implied = activity @ np.array([[row.action in (None, action) for action in ACTIONS] for row in ACTIVITY_TABLE])
+    return rows._replace(activity=activity, action=np.where(rows.action.all(1, keepdims=True), implied, rows.action))
 
 
 def _held(labels: Ints, given_at: Floats, wanted_at: Floats, fps: float) -> Ints:
@@ -169,6 +208,7 @@ def _masks(labels: Ints, vocabulary: tuple[str, ...]) -> Flags:
 
 
 def _indices(words: Words, vocabulary: tuple[str, ...]) -> Ints:
-    """-1 for no label, and for one that the model does not have."""
+    """-1 for no label."""
     index = {word: number for number, word in enumerate(vocabulary)}
+    index |= dict.fromkeys(UNRECOGNISED, index.get(UNNAMED.name, -1))
     return np.array([index.get(word, -1) for word in words.tolist()], np.int64)

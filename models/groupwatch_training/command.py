@@ -17,17 +17,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--folds", action="store_true", help="also write each fold's weights, and a settings file for each clip"
     )
+    parser.add_argument("--from-scratch", action="store_true", help="start from nothing, not from the shipped weights")
 
 
 def main(arguments: Namespace) -> None:
     if not 1 <= arguments.views <= 50:
         raise UsageError(f"--views is {arguments.views}; give a number from 1 to 50")
 
-    from groupwatch.activity.weights import FILE_NAME
+    from groupwatch.activity.weights import FILE_NAME, load_weights
     from groupwatch.delivery.wording import spoken
     from groupwatch_training.pipeline import train
 
-    report = train(arguments.clips, arguments.out, arguments.views, arguments.folds)
+    start = None if arguments.from_scratch else load_weights(None)
+    report = train(arguments.clips, arguments.out, arguments.views, arguments.folds, start)
     print(f"Percent right on {report['clips']} clips, each left out of the fit that judged it (overall/per class):")
     for collection, tasks in report["accuracy"].items():
         figures = (f"{spoken(task)} {it['overall']}/{it['per_class']}" for task, it in tasks.items())

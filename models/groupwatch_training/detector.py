@@ -1,13 +1,13 @@
 """Spoils labelled boxes the way a detector and a pose network would."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from groupwatch.perception.geometry import covered
-from groupwatch.records import Detections, Floats
+from groupwatch.records import Detections, Floats, Ints
 from groupwatch_training.cameras import along_tracks, smooth_noise
 from groupwatch_training.clips import Clip
 
@@ -27,20 +27,27 @@ class DetectorNoise:
     faceless: float = 0.0  # share of the people who never have one
     invents_facing: bool = True  # where the labels have none
     ghosts: float = 0.0  # false detections for each person
+    cut_short: float = 0.0  # share of the time for which the legs are hidden, so that the box ends higher
+    answers_per_s: float | None = None  # optical flow carries the boxes in between; None is an answer for each frame
+    flow_slips: float = 0.0  # share of the carried boxes that hold on to the background instead
 
     @staticmethod
     def draw(rng: Generator) -> "DetectorNoise":
-        return DetectorNoise(
-            fps=rng.choice([5, 7.5, 10, 10, 15, 15, 15, 30]),
+        noise = DetectorNoise(
+            fps=rng.choice([5, 5, 7.5, 7.5, 10, 10, 15, 15, 15, 30]),
             jitter=rng.uniform(0.005, 0.025),
-            wobble=rng.uniform(0, 0.012),
+            wobble=0.035 * rng.random() ** 2,
             misses=rng.uniform(0, 0.08),
             facing_blur=rng.uniform(10, 35),
             facing_flips=rng.uniform(0, 0.1),
             facing_given=rng.choice([0, 0.1, 0.3, 0.5, 0.7, 0.7, 0.7, 0.9, 1]),
             facing_lingers_s=rng.choice([0.1, 0.15, 0.5, 1.0]),
             faceless=rng.choice([0, 0, 0, 0.2, 0.6]),
+            cut_short=rng.choice([0, 0, 0.02, 0.08]),
         )
+        if rng.random() < 0.35:  # a slow detector on video
+            return replace(noise, answers_per_s=rng.uniform(2, 5), flow_slips=rng.uniform(0, 0.2), facing_lingers_s=1.0)
+        return noise
 
 
 def simulate_detections(clip: Clip, noise: DetectorNoise, rng: Generator) -> Iterator[tuple[int, Detections]]:
@@ -53,6 +60,9 @@ def simulate_detections(clip: Clip, noise: DetectorNoise, rng: Generator) -> Ite
         return values
 
     jitter = (correlated(0.04, 4) * noise.jitter + correlated(0.4, 4) * noise.wobble) * rows.boxes[:, 3:]
+    if noise.cut_short:
+        cover = correlated(0.5, 1)[:, 0]
+        jitter[:, 3] -= np.clip(cover - np.quantile(cover, 1 - noise.cut_short), 0, 0.3) * rows.boxes[:, 3]
     blur, flip, gap = correlated(noise.facing_lingers_s, 3).T
     facing = (_with_invented_facing(clip, rng) if noise.invents_facing else rows.facing) + noise.facing_blur * blur
     facing += 180 * (flip > np.quantile(flip, 1 - noise.facing_flips))
@@ -60,8 +70,12 @@ def simulate_detections(clip: Clip, noise: DetectorNoise, rng: Generator) -> Ite
     people, person = np.unique(rows.person, return_inverse=True)
     facing[(rng.random(len(people)) < noise.faceless)[person]] = np.nan
     starts = np.searchsorted(rows.frame, np.arange(clip.frames + 2))
+    flow, answered = None, -np.inf
     for frame in range(1, clip.frames + 1, max(round(clip.fps / noise.fps), 1)):
         here = slice(starts[frame], starts[frame + 1])
+        if flow and noise.answers_per_s and frame - answered < clip.fps / noise.answers_per_s - 0.5:
+            yield frame, flow.carry(rows.person[here], rows.boxes[here], rng)
+            continue
         boxes = rows.boxes[here]
         hidden = covered(boxes, boxes)
         chance = rng.random((2, len(boxes)))
@@ -72,7 +86,29 @@ def simulate_detections(clip: Clip, noise: DetectorNoise, rng: Generator) -> Ite
         columns = boxes[found], scores[found], np.where(hidden < 0.55, facing[here] % 360, np.nan)[found]
         if noise.ghosts:
             columns = _with_ghosts(*columns, noise.ghosts, rng)
-        yield frame, Detections(clip.size, *columns)
+        answer = Detections(clip.size, *columns)
+        if noise.answers_per_s:
+            flow, answered = _Flow(answer, rows.person[here][found], rows.boxes[here][found], noise, rng), frame
+        yield frame, answer
+
+
+class _Flow:
+    """Carries an answer's boxes on. They keep their size, score and facing, and lag and drift until the next."""
+
+    def __init__(self, answer: Detections, people: Ints, truth: Floats, noise: DetectorNoise, rng: Generator) -> None:
+        self._answer, self._people, self._began = answer, people, _trunks(truth)
+        self._grip = rng.normal(0.95, 0.1, (len(people), 1)) * (rng.random((len(people), 1)) > noise.flow_slips)
+
+    def carry(self, people: Ints, truth: Floats, rng: Generator) -> Detections:
+        _, held, now = np.intersect1d(self._people, people, return_indices=True)
+        answer, boxes = self._answer, self._answer.boxes[held]
+        boxes[:, :2] += self._grip[held] * (_trunks(truth[now]) - self._began[held])
+        boxes[:, :2] += rng.normal(0, 0.004, (len(held), 2)) * boxes[:, 3:]
+        return Detections(answer.size, boxes, answer.scores[held], answer.facing[held], fresh=False)
+
+
+def _trunks(boxes: Floats) -> Floats:
+    return np.asarray(boxes[:, :2] + boxes[:, 2:] * (0.5, 0.3))
 
 
 def _with_ghosts(

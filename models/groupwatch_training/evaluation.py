@@ -7,7 +7,7 @@ import numpy as np
 
 from groupwatch.activity.recogniser import Recogniser
 from groupwatch.activity.weights import Weights
-from groupwatch.labels import ACTIONS, ACTIVITIES, GROUP_ACTIVITIES, INTERACTIONS, NO_INTERACTION
+from groupwatch.labels import ACTIONS, ACTIVITIES, GROUP_ACTIVITIES, INTERACTIONS, NO_INTERACTION, UNNAMED
 from groupwatch.records import ActivityResult, Flags
 from groupwatch_training.calibration import is_decided
 from groupwatch_training.clips import to_group_activities
@@ -35,7 +35,8 @@ class Metrics:
         group_of = {member: group.id for group in predicted.groups for member in group.members}
         kinds = {(interaction.a, interaction.b): interaction.kind for interaction in predicted.interactions}
         for track, allowed in zip(ids, targets.action, strict=True):
-            self._record("action", ACTIONS, allowed, predicted.actions[track])
+            if track in predicted.actions:
+                self._record("action", ACTIONS, allowed, predicted.actions[track])
         for (a, b), bond, interaction in zip(pairs, targets.bond, targets.interaction, strict=True):
             together = a in group_of and group_of[a] == group_of.get(b)
             self._record("pair", ("apart", "together"), bond, "together" if together else "apart")
@@ -44,9 +45,11 @@ class Metrics:
                 self._record("interaction", INTERACTIONS, interaction, kinds.get((a, b), NO_INTERACTION))
         for group in predicted.groups:
             votes = to_group_activities(targets.activity[np.searchsorted(observation.ids, group.members)]).sum(0)
-            self._record("group_activity", GROUP_ACTIVITIES, votes == votes.max(), group.activity, group.confidence)
-        if predicted.scene.activity:
-            self._record("scene", ACTIVITIES, targets.scene[0], predicted.scene.activity, predicted.scene.confidence)
+            activity = group.activity or UNNAMED.name
+            self._record("group_activity", GROUP_ACTIVITIES, votes == votes.max(), activity, group.confidence)
+        if observation.placed.any():
+            scene = predicted.scene
+            self._record("scene", ACTIVITIES, targets.scene[0], scene.activity or UNNAMED.name, scene.confidence)
 
     def _record(
         self, task: str, labels: tuple[str, ...], allowed: Flags, predicted: str, confidence: float | None = None

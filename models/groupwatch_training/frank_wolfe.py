@@ -1,6 +1,6 @@
 """Fits the structured SVM by block-coordinate Frank-Wolfe (Lacoste-Julien, Jaggi, Schmidt and Pletscher).
 
-It minimises REGULARISATION / 2 * |w|^2 + the mean over examples of max(loss + score) - score of the truth.
+It minimises strength / 2 * |w - start|^2 + the mean over examples of max(loss + score) - score of the truth.
 """
 
 from typing import NamedTuple
@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from groupwatch.activity import ssvm
-from groupwatch.activity.ssvm import FactorTree, Labelling, Levels
+from groupwatch.activity.cues import FactorTree, Levels
+from groupwatch.activity.ssvm import Labelling
 from groupwatch.records import Flags, Floats
 from groupwatch_training.clips import to_group_activities
 
-REGULARISATION = 0.01
-MAX_STEPS = 40_000
-STEPS_BETWEEN_CHECKS = 4000
-TOLERANCE = 0.002
+REGULARISATION = 0.002
+STEPS_BETWEEN_CHECKS = 10_000
+MAX_STEPS = 160_000
+TOLERANCE = 0.004
+ARGMAX = np.array([0.5 * name.startswith("scale:") for name in ssvm.PARAMETERS])  # each node takes its likeliest label
 
 
 class Example(NamedTuple):
@@ -43,16 +45,18 @@ def make_example(tree: FactorTree, actions: Flags, activities: Flags, scene: Fla
     return Example(tree, ssvm.joint_features(tree, Labelling(people, clusters, int(whole))), loss)
 
 
-def fit_ssvm(examples: list[Example]) -> Solution:
+def fit_ssvm(examples: list[Example], start: Floats = ARGMAX, strength: float = REGULARISATION) -> Solution:
+    """The weights in the loop count from `start`, and a loss is less the margin that `start` already has."""
     rng, count = np.random.default_rng(0), len(examples)
     weights, shares, losses = np.zeros(ssvm.DIMENSIONS), np.zeros((count, ssvm.DIMENSIONS)), np.zeros(count)
     averaged, averaged_loss, total_loss = weights.copy(), 0.0, 0.0
     order = np.concatenate([rng.permutation(count) for _ in range(MAX_STEPS // count + 1)])[:MAX_STEPS]
     for done, index in enumerate(order, 1):
-        difference, loss = _most_violated(weights, examples[index])
-        away = shares[index] - difference / (REGULARISATION * count)
-        gap = REGULARISATION * (away @ weights) - losses[index] + loss / count
-        step = min(max(gap / (REGULARISATION * (away @ away) + 1e-300), 0.0), 1.0)
+        difference, loss = _most_violated(start + weights, examples[index])
+        loss -= float(start @ difference)
+        away = shares[index] - difference / (strength * count)
+        gap = strength * (away @ weights) - losses[index] + loss / count
+        step = min(max(gap / (strength * (away @ away) + 1e-300), 0.0), 1.0)
         gained = step * (loss / count - losses[index])
         weights -= step * away
         shares[index] -= step * away
@@ -60,23 +64,27 @@ def fit_ssvm(examples: list[Example]) -> Solution:
         total_loss += gained
         averaged += 2 / (done + 1) * (weights - averaged)
         averaged_loss += 2 / (done + 1) * (total_loss - averaged_loss)
-        if done % STEPS_BETWEEN_CHECKS == 0 and _solution(averaged, averaged_loss, examples).duality_gap < TOLERANCE:
-            break
-    return _solution(averaged, averaged_loss, examples)
+        if done % STEPS_BETWEEN_CHECKS == 0:
+            primal = objective(start + averaged, examples, start, strength)
+            solution = Solution(
+                start + averaged, primal, float(primal - (averaged_loss - _penalty(averaged, strength)))
+            )
+            if solution.duality_gap < TOLERANCE:
+                break
+    return solution
 
 
-def objective(weights: Floats, examples: list[Example]) -> float:
+def objective(
+    weights: Floats, examples: list[Example], start: Floats = ARGMAX, strength: float = REGULARISATION
+) -> float:
     violations = (_most_violated(weights, example) for example in examples)
-    return _penalty(weights) + float(np.mean([loss - weights @ difference for difference, loss in violations]))
+    return _penalty(weights - start, strength) + float(
+        np.mean([loss - weights @ difference for difference, loss in violations])
+    )
 
 
-def _solution(weights: Floats, dual_loss: float, examples: list[Example]) -> Solution:
-    primal = objective(weights, examples)
-    return Solution(weights, primal, float(primal - (dual_loss - _penalty(weights))))
-
-
-def _penalty(weights: Floats) -> float:
-    return REGULARISATION / 2 * float(weights @ weights)
+def _penalty(weights: Floats, strength: float) -> float:
+    return strength / 2 * float(weights @ weights)
 
 
 def _most_violated(weights: Floats, example: Example) -> tuple[Floats, float]:

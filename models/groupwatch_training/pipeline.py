@@ -1,11 +1,13 @@
 """From folders of clips to weights, cross-validated on the way."""
 
 import logging
+import math
 import multiprocessing
 import os
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ from groupwatch_training.annotations import Annotations, find_clips
 from groupwatch_training.clips import Clip, to_clip
 from groupwatch_training.evaluation import Metrics, reliability_diagram
 from groupwatch_training.fitting import Dataset, predict_out_of_fold
-from groupwatch_training.frank_wolfe import Solution
+from groupwatch_training.frank_wolfe import ARGMAX, Solution
 from groupwatch_training.results import ClipName, Results
 from groupwatch_training.sequences import LabelledSequence, make_sequence
 
@@ -30,18 +32,19 @@ log = logging.getLogger(__name__)
 
 FOLDS = 5
 HELD_OUT = ("behave", "party")  # the labelled public sets that docs/evaluating.md keeps for evaluation
+FULL_VIEWS_CLIPS = 40  # a collection with more clips has fewer views of each
 SYNTHETIC_PER_VIEW = 6 * len(synthetic.SCENARIOS)
 
 Report = dict[str, Any]
 
 
-def train(folders: list[Path], out: Path, views: int, write_folds: bool) -> Report:
-    """Writes the weights and report.json into `out`, and returns the report."""
+def train(folders: list[Path], out: Path, views: int, write_folds: bool, start: Weights | None) -> Report:
+    """Writes the weights and report.json into `out`, and returns the report. No `start` is a start from nothing."""
     clips = read_clips(folders)
     fold_of = assign_folds(clips)
     results = Results(out, fold_of if write_folds else {})
     with threadpool_limits(1):  # small products gain nothing from threads, and their sums would vary
-        weights, folds, report = cross_validate(make_sequences(clips, views), fold_of)
+        weights, folds, report = cross_validate(make_sequences(clips, views), fold_of, start)
     results.write(weights, folds, report)
     return report
 
@@ -86,7 +89,10 @@ def make_sequences(clips: list[Clip], views: int) -> list[LabelledSequence]:
     scenes = [
         synthetic.make_clip(number, np.random.default_rng(number)) for number in range(SYNTHETIC_PER_VIEW * views)
     ]
-    jobs = [(clip, range(views * _excerpts(clip) + 1), unlabelled[clip.collection]) for clip in clips]
+    sizes = Counter(clip.collection for clip in clips)
+    jobs = [
+        (clip, range(_views_of(clip, views, sizes[clip.collection]) + 1), unlabelled[clip.collection]) for clip in clips
+    ]
     jobs += [(scene, range(1, 2), unlabelled[scene.collection]) for scene in scenes]
     workers = min(os.cpu_count() or 1, 4)
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
@@ -95,7 +101,7 @@ def make_sequences(clips: list[Clip], views: int) -> list[LabelledSequence]:
 
 
 def cross_validate(
-    sequences: list[LabelledSequence], fold_of: dict[ClipName, int]
+    sequences: list[LabelledSequence], fold_of: dict[ClipName, int], start: Weights | None
 ) -> tuple[Weights, list[Weights], Report]:
     """The weights fitted on everything, those fitted without each fold, and how the latter did on their fold."""
     count = max(fold_of.values()) + 1
@@ -106,7 +112,7 @@ def cross_validate(
             return int(sequence.clip) // len(synthetic.SCENARIOS) % count
         return fold_of[sequence.collection, sequence.clip]
 
-    dataset, folds_of_sequences = Dataset(sequences), np.array([fold(sequence) for sequence in sequences])
+    dataset, folds_of_sequences = Dataset(sequences, start), np.array([fold(sequence) for sequence in sequences])
     rounds = [folds_of_sequences != left_out for left_out in range(count + 1)]  # the last leaves nothing out
     networks = [
         dataset.fit_unary_networks(included) for included in tqdm(rounds, "fitting networks", unit="fold", disable=None)
@@ -119,11 +125,13 @@ def cross_validate(
         dataset.fit_second_stage(networks[left_out], out_of_fold, included)
         for left_out, included in enumerate(tqdm(rounds, "fitting the SVM", unit="fold", disable=None))
     )
-    metrics: defaultdict[str, Metrics] = defaultdict(Metrics)
+    metrics, with_argmax = defaultdict[str, Metrics](Metrics), defaultdict[str, Metrics](Metrics)
     for sequence in sequences:
         if sequence.as_filmed:
-            metrics[sequence.collection].add(sequence, folds[fold(sequence)][0])
-    return weights, [fitted for fitted, _ in folds], {"clips": len(fold_of), **_report(solution, metrics)}
+            its_weights, _ = folds[fold(sequence)]
+            metrics[sequence.collection].add(sequence, its_weights)
+            with_argmax[sequence.collection].add(sequence, replace(its_weights, ssvm=ARGMAX))
+    return weights, [fitted for fitted, _ in folds], {"clips": len(fold_of), **_report(solution, metrics, with_argmax)}
 
 
 def _reason_not_to_fit(clip: Annotations) -> str | None:
@@ -134,19 +142,21 @@ def _reason_not_to_fit(clip: Annotations) -> str | None:
     return None if clip.has_more_than_boxes else "it has no column action, group or activity, and no scenes.csv"
 
 
-def _report(solution: Solution, metrics: dict[str, Metrics]) -> Report:
+def _report(solution: Solution, metrics: dict[str, Metrics], with_argmax: dict[str, Metrics]) -> Report:
     return {
         "objective": round(solution.objective, 4),
         "duality_gap": round(solution.duality_gap, 4),
         "accuracy": {collection: each.confusions.accuracies() for collection, each in metrics.items()},
+        "accuracy_with_argmax": {collection: each.confusions.accuracies() for collection, each in with_argmax.items()},
         "confidence": {task: reliability_diagram(list(metrics.values()), task) for task in ("group_activity", "scene")},
         "confusion": {collection: each.confusions.cells() for collection, each in metrics.items()},
     }
 
 
-def _excerpts(clip: Clip) -> int:
+def _views_of(clip: Clip, views: int, clips_in_collection: int) -> int:
     """A view is at most a minute long, so a long clip gets more of them."""
-    return min(1 + int(clip.frames / clip.fps / 150), 3)
+    excerpts = min(1 + int(clip.frames / clip.fps / 150), 3)
+    return math.ceil(views * excerpts * min(FULL_VIEWS_CLIPS / clips_in_collection, 1))
 
 
 def _end_with_parent() -> None:

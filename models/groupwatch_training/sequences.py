@@ -15,7 +15,6 @@ from groupwatch.activity.recogniser import PERIOD_S
 from groupwatch.labels import ACTIVITY_TABLE, INTERACTIONS, NO_INTERACTION, STRANGER_INTERACTIONS
 from groupwatch.perception.geometry import iou
 from groupwatch.records import Flags, Ints, Trails
-from groupwatch.settings.optics import Optics
 from groupwatch.tracking.tracker import Tracker
 from groupwatch_training import augmentation
 from groupwatch_training.clips import Clip, label_mask
@@ -48,6 +47,7 @@ class LabelledSequence:
     collection: str
     clip: str
     as_filmed: bool  # the whole clip through its own camera, which is what cross-validation reports on
+    fixed: bool  # its camera
     samples: list[Sample]
 
 
@@ -61,14 +61,14 @@ def make_sequence(clip: Clip, view: int, unlabelled_kinds: Flags) -> LabelledSeq
         samples.append(
             Sample(time, observation, _targets(clip, frame, _match(clip, frame, trails), observation, unlabelled_kinds))
         )
-    return LabelledSequence(clip.collection, clip.name, view == 0, samples)
+    return LabelledSequence(clip.collection, clip.name, view == 0, clip.fixed, samples)
 
 
 def _track(clip: Clip, noise: DetectorNoise, rng: np.random.Generator) -> Iterator[tuple[int, float, Trails]]:
     """The frame, the time and the trails, whenever the recogniser would be due and somebody is there."""
     if not len(clip.rows.frame):
         return
-    tracker, updated = Tracker(Optics()), -math.inf
+    tracker, updated = Tracker(clip.optics), -math.inf
     for frame, detections in simulate_detections(clip, noise, rng):
         time = (frame - 1) / clip.fps
         tracker.step(time, detections)

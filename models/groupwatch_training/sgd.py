@@ -13,6 +13,8 @@ from groupwatch_training.batching import GraphBatcher
 BATCH_SIZE = 32  # samples
 LEARNING_RATE = 0.01
 MAX_EPOCHS = 30  # over the samples, so that a few clips are quick to fit
+FINE_TUNING_RATE = 0.003
+ANCHOR = 1.0  # how hard fine-tuning is drawn back to where it started, as weight decay draws toward zero
 STATISTICS_SAMPLES = 1000  # samples from which the inputs' spread is taken
 
 Select = Callable[[FeatureGraph], FeatureGraph]  # picks a network's inputs
@@ -24,7 +26,8 @@ class Hyperparameters(NamedTuple):
     weight_decay: float
     input_noise: tuple[float, float]  # on the features of nodes and of edges, in standard deviations
     synthetic_share: float = 0.2  # the synthetic clips' share of all the weight
-    by_size: float = 0.5  # 0 gives each collection the same weight
+    by_size: float = 0.25  # 0 gives each collection the same weight
+    by_rarity: bool = False  # makes each activity as rare before a fixed camera as its sample_weight says
 
 
 class Task(NamedTuple):
@@ -44,7 +47,9 @@ class Task(NamedTuple):
         return informative, np.bincount(np.arange(len(counts)).repeat(counts)[informative], minlength=len(counts))
 
 
-def fit_network(task: Task, probability: Floats, hyperparameters: Hyperparameters) -> GraphNetwork:
+def fit_network(
+    task: Task, probability: Floats, hyperparameters: Hyperparameters, start: GraphNetwork | None
+) -> GraphNetwork:
     """Maximises the probability of each example's allowed labels. Samples are drawn with these probabilities."""
     rng = np.random.default_rng(0)
     steps = min(hyperparameters.steps, 100 + MAX_EPOCHS * int(np.count_nonzero(probability)) // BATCH_SIZE)
@@ -55,15 +60,22 @@ def fit_network(task: Task, probability: Floats, hyperparameters: Hyperparameter
         _Standardiser(features, input_noise, rng)
         for features, input_noise in zip(sample[:2], hyperparameters.input_noise, strict=True)
     )
-    layers = tuple(rng.standard_normal(shape, np.float32) / np.float32(np.sqrt(2 * shape[0])) for shape in task.shapes)
-    network, optimisers = GraphNetwork(layers), [_Adam(layer) for layer in layers]
+    if start:
+        layers, rate = tuple(layer.copy() for layer in start.layers), FINE_TUNING_RATE
+        nodes.unfold_from(layers[0])
+        edges.unfold_from(layers[1][2 * HIDDEN_UNITS :])
+        optimisers = [_Adam(layer, layer.copy(), ANCHOR) for layer in layers]
+    else:
+        layers, rate = tuple(_random_layer(shape, rng) for shape in task.shapes), LEARNING_RATE
+        optimisers = [_Adam(layer, np.zeros_like(layer), hyperparameters.weight_decay) for layer in layers]
+    network = GraphNetwork(layers)
     for step, samples in enumerate(batches):
         graph, rows = task.graphs.batch(samples)
         graph, examples = task.select(graph), rows[task.level]
         graph = graph._replace(nodes=nodes.with_noise(graph.nodes), edges=edges.with_noise(graph.edges))
         grads = gradients(network, graph, task.allowed[examples], weight[examples])
         for optimiser, gradient in zip(optimisers, grads, strict=True):
-            optimiser.step(gradient, LEARNING_RATE * min(step / 50, 1 - step / steps), hyperparameters.weight_decay)
+            optimiser.step(gradient, rate * min(step / 50, 1 - step / steps))
     nodes.fold_into(layers[0])
     edges.fold_into(layers[1][2 * HIDDEN_UNITS :])
     return network
@@ -75,6 +87,10 @@ def balanced(allowed: Flags, weight: Floats, balance: float) -> Floats:
     frequency = weight @ shares**3  # examples that allow many labels say little about any
     # A label may occur only in examples without weight, as in a fold that is left out.
     return np.asarray(np.divide(weight, (allowed @ frequency) ** balance, out=np.zeros_like(weight), where=weight > 0))
+
+
+def _random_layer(shape: tuple[int, int], rng: np.random.Generator) -> Features:
+    return rng.standard_normal(shape, np.float32) / np.float32(np.sqrt(2 * shape[0]))
 
 
 def _example_weights(task: Task, probability: Floats, balance: float) -> Floats:
@@ -102,13 +118,18 @@ class _Standardiser:
         layer[:-1] /= self._std[:, None]
         layer[-1] -= self._mean @ layer[:-1]
 
+    def unfold_from(self, layer: Features) -> None:
+        layer[-1] += self._mean @ layer[:-1]
+        layer[:-1] *= self._std[:, None]
+
 
 class _Adam:
-    def __init__(self, layer: Features) -> None:
-        self._layer, self._mean, self._square = layer, np.zeros_like(layer), np.full_like(layer, 1e-4)
+    def __init__(self, layer: Features, anchor: Features, decay: float) -> None:
+        self._layer, self._anchor, self._decay = layer, anchor, decay
+        self._mean, self._square = np.zeros_like(layer), np.full_like(layer, 1e-4)
 
-    def step(self, gradient: Features, rate: float, weight_decay: float) -> None:
+    def step(self, gradient: Features, rate: float) -> None:
         self._mean += 0.1 * (gradient - self._mean)
         self._square += 0.01 * (gradient * gradient - self._square)
-        self._layer[:-1] *= 1 - rate * weight_decay
+        self._layer[:-1] -= rate * self._decay * (self._layer[:-1] - self._anchor[:-1])
         self._layer -= rate * self._mean / np.sqrt(self._square + 1e-12)

@@ -38,7 +38,7 @@ def film(path, actors, seconds):
 
 
 def test_every_row_refers_to_labels_that_exist():
-    assert len(PUBLISHED_ACTIVITIES) == len(ACTIVITY_TABLE) + 2
+    assert len(PUBLISHED_ACTIVITIES) == len(ACTIVITY_TABLE) + 1
     for row in ACTIVITY_TABLE:
         assert (row.groups_do or row.name) in GROUP_ACTIVITIES
         assert set(row.interactions or ()) <= set(GROUP_INTERACTIONS)

@@ -75,10 +75,56 @@ def test_two_conversations_are_two_groups():
     assert {tuple(sorted(len(group.members) for group in it.groups)) for it in told} == {(2, 3)}
 
 
+def test_conversations_back_to_back_are_told_apart():
+    told = after(3, Camera(height=6, pitch=30).watch([*ring(3, -2 + 10j), *ring(4, 10j), *ring(2, 2.1 + 10j)], 8))
+    assert commonest(tuple(sorted(len(group.members) for group in it.groups)) for it in told) == (2, 3, 4)
+
+
+@pytest.mark.parametrize(("activity", "way"), [("gathering", -1), ("dismissal", 1)])
+def test_one_who_joins_or_leaves_a_conversation_makes_the_scene(activity, way):
+    def visitor(time):
+        gone = max(way * (time - 8), 0)
+        return 0.8 + 10j + 1.1 * gone, way if gone else -1
+
+    told = Camera().watch([*ring(4)[1:], visitor], 11)
+    during = [it for time, it in told.items() if 1 < way * (time - 8) < 3]
+    assert commonest((it.scene.activity, len(it.scene.members)) for it in during) == (activity, 4)
+    assert commonest(group.activity for it in during for group in it.groups) == "talking"
+
+
+@pytest.mark.parametrize("heading", [1, 1j, -1j, -0.7 + 0.7j])
+def test_one_walker_is_never_said_to_run(heading):
+    told = Camera(fps=10).watch([moving(12j - 4 * heading, 1.3 * heading)], 6).values()
+    assert {action for it in told for action in it.actions.values()} <= {"walking", "standing"}
+    assert commonest(it.scene.activity for it in told) == "walking"
+
+
+@pytest.mark.parametrize("heading", [1, 1j, -1j, -0.7 + 0.7j])
+def test_sprinters_run_in_any_direction_under_a_slow_detector(heading):
+    runners = [moving(17j + (2j * lane - 7) * heading, 4.5 * heading) for lane in (-1, 0, 1)]
+    told = after(1.2, Camera(height=7, pitch=25, fps=4, on_video=True).watch(runners, 3))
+    assert np.mean([action == "running" for it in told for action in it.actions.values()]) > 0.9
+
+
+def test_no_word_fits_a_fight():
+    def fighter(side):
+        def pose(time):
+            knot = 10j + 1.1 * np.sin(1.1 * time) + 0.7j * np.sin(0.8 * time)
+            outward = cmath.exp(1j * (side + 1.3 * np.sin(0.9 * time)))
+            return knot + outward * (0.55 + 0.3 * np.sin(2.6 * time + side)), -outward, 1.6 + 0.08 * np.sin(4 * time)
+
+        return pose
+
+    told = after(3, Camera().watch([fighter(0), fighter(np.pi)], 10))
+    assert commonest(group.activity for it in told for group in it.groups) is None
+    assert commonest(it.scene.activity for it in told) is None
+
+
 @pytest.mark.parametrize("heading", [1, -1j])
 def test_two_who_run_briskly_abreast_are_no_chase(heading):
     runners = [moving(20j + (side * 1j - 8) * heading, 3.4 * heading) for side in (0, 0.9)]
-    assert commonest(it.scene.activity for it in after(1.5, Camera().watch(runners, 5))) == "jogging"
+    known = Optics(field_of_view=65, mounting_height=4)  # two runners alone do not tell how fast they come nearer
+    assert commonest(it.scene.activity for it in after(1.5, Camera().watch(runners, 5, optics=known))) == "jogging"
 
 
 @pytest.mark.parametrize("speed", [3, 6])
@@ -137,11 +183,13 @@ def test_any_trails_give_a_sound_activity_result():
         trails = random_trails(rng.choice([0, 1, 2, 3, 40]), rng)
         told = recogniser.update(step / 3, trails)
         members, placed = [member for group in told.groups for member in group.members], set(trails.ids[trails.placed])
-        assert list(told.actions) == trails.ids.tolist()
-        assert len(members) == len(set(members)) and set(members) <= set(told.actions)
+        assert set(trails.ids[trails.age > 1].tolist()) <= set(told.actions) <= set(trails.ids.tolist())
+        assert len(members) == len(set(members)) and set(members) <= set(trails.ids.tolist())
         assert all(len(g.members) > 1 and placed & set(g.members) and 0 <= g.confidence <= 1 for g in told.groups)
         assert all(pair.a < pair.b and {pair.a, pair.b} <= placed for pair in told.interactions)
-        assert 0 <= told.scene.confidence <= 1 if placed else told.scene.activity is None
+        assert set(told.scene.members) <= placed
+        assert 0 <= told.scene.confidence <= 1 if told.scene.activity else told.scene.confidence is None
+        assert len(placed) > 1 or told.scene.activity in (None, "walking", "waiting", "jogging")
 
 
 def test_no_feature_depends_on_the_width_of_a_box():

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from groupwatch.activity import ssvm
+from groupwatch.activity.cues import CUES, FactorTree, Levels
 from groupwatch.activity.names import indices
-from groupwatch.activity.ssvm import FactorTree, Labelling, Levels
+from groupwatch.activity.ssvm import Labelling
 from groupwatch.labels import ACTIONS, ACTIVITIES, GROUP_ACTIVITIES
 from groupwatch_training import frank_wolfe
 
@@ -15,7 +16,9 @@ COUNTS = len(ACTIONS), len(GROUP_ACTIVITIES), len(ACTIVITIES)
 def random_tree(cluster_of, rng):
     sizes = len(cluster_of), max(cluster_of) + 1, None
     levels = Levels(*(rng.dirichlet(np.full(count, 0.5), size) for count, size in zip(COUNTS, sizes, strict=True)))
-    return FactorTree(np.array(cluster_of), rng.dirichlet(np.ones(len(cluster_of))), levels)
+    cues = Levels(levels.people, *(rng.normal(0, 0.3, (*level.shape, len(CUES))) for level in levels[1:]))
+    cues.clusters[..., 0], cues.scene[..., 0] = levels[1:]
+    return FactorTree(np.array(cluster_of), rng.dirichlet(np.ones(len(cluster_of))), levels, cues)
 
 
 @pytest.mark.parametrize("cluster_of", [[0], [0, 0], [1, 0], [0, 0, 0], [0, 1, 0]])
@@ -52,7 +55,7 @@ def test_the_duality_gap_bounds_how_much_better_any_weights_could_be():
         )
         examples.append(frank_wolfe.make_example(tree, *(mask.astype(bool) for mask in masks)))
     solution = frank_wolfe.fit_ssvm(examples)
-    assert 0 <= solution.duality_gap < 0.1 * solution.objective
+    assert 0 <= solution.duality_gap < frank_wolfe.TOLERANCE < 0.2 * solution.objective
     for size in [0.001, 0.01, 0.1] * 10:
         other = solution.weights + size * rng.normal(size=ssvm.DIMENSIONS)
         assert frank_wolfe.objective(other, examples) >= solution.objective - solution.duality_gap

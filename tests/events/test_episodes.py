@@ -111,11 +111,14 @@ def test_an_activity_rests_before_it_starts_again():
     assert stage.play(2, doing("talking", PAIR)).events("activity.started")[-1].activity == "talking"
 
 
-def test_a_queue_beside_a_busy_walkway_is_told_once_it_has_lasted():
+def test_a_group_is_told_as_soon_whatever_the_rest_of_the_picture_does():
     busy = replace(doing("queuing", range(4)), scene=Scene("walking", 0.9, tuple(range(10, 30))))
-    stage = Stage().play(3, busy)
-    assert stage.events("activity") == []
-    assert [event.activity for event in stage.play(12, busy).events("activity")] == ["queuing"]
+    assert [event.activity for event in Stage().play(3, busy).events("activity")] == ["queuing"]
+
+
+def test_a_group_that_no_word_fits_forms_but_starts_no_activity():
+    (event,) = Stage().play(10, doing(None, PAIR)).news
+    assert (event.type, event.activity) == ("group.formed", None)
 
 
 def test_scattering_starts_at_once_and_only_once():

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from groupwatch.groups.clustering import correlation_clustering
+from groupwatch.groups.clustering import average_linkage
 from groupwatch.groups.group_tracker import GroupTracker
 from groupwatch.groups.moving_average import MovingAverage
 
@@ -59,7 +59,7 @@ def test_no_two_clusters_still_attract(seed):
     rng = np.random.default_rng(seed)
     pairs = np.array([pair for pair in itertools.combinations(range(9), 2) if rng.random() < 0.6])
     affinity = rng.normal(size=len(pairs))
-    clusters = correlation_clustering(9, pairs, affinity)
+    clusters = average_linkage(9, pairs, affinity)
     ends = np.sort(clusters[pairs])
     assert set(clusters) == set(range(clusters.max() + 1))
     for a, b in itertools.combinations_with_replacement(set(clusters), 2):

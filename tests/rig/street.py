@@ -21,6 +21,7 @@ from tests.rig import pinhole
 class Camera(pinhole.Camera):
     fps: float = 15.0
     mirrored: bool = False
+    on_video: bool = False  # the picture shows that the camera stands still, which boxes alone leave in doubt
 
     def film(self, actors, seconds):
         """Yields each frame's time, the numbers of the actors in it, and their detections."""
@@ -37,11 +38,12 @@ class Camera(pinhole.Camera):
             facing += rng.normal(0, 20, len(facing))
             if self.mirrored:
                 boxes[:, 0], facing = self.size[0] - boxes[:, 0] - boxes[:, 2], 180 - facing
-            yield float(time), list(here), Detections(self.size, boxes, np.full(len(boxes), 0.9), facing % 360)
+            scores, motion = np.full(len(boxes), 0.9), np.eye(2, 3) if self.on_video else None
+            yield float(time), list(here), Detections(self.size, boxes, scores, facing % 360, camera_motion=motion)
 
-    def watch(self, actors, seconds, weights=None):
+    def watch(self, actors, seconds, weights=None, optics=None):
         """Each new result, by its time."""
-        core, told, last = Core(Optics(), weights or load_weights(None)), {}, None
+        core, told, last = Core(optics or Optics(), weights or load_weights(None)), {}, None
         for time, _, detections in self.film(actors, seconds):
             activity_result = core.step(time, detections)[1]
             if activity_result is not last:

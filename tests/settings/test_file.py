@@ -69,7 +69,7 @@ def test_a_default_rule_is_changed_or_switched_off_by_its_name(load):
 
 def test_a_rule_can_watch_every_activity_and_no_other_word():
     others = {"road_crossing", "scattering", "present", "running", "camera_down"}
-    assert set(get_args(Watched)) == {*ACTIVITIES, *others}
+    assert set(get_args(Watched)) == {*ACTIVITIES, *others} - {"unnamed"}
 
 
 def test_by_default_nothing_is_sent_or_served():

@@ -15,6 +15,7 @@ from groupwatch.kernel import kernel
 from groupwatch.records import Floats, Ints
 
 Features = NDArray[np.float32]
+Layers = tuple[Features, ...]
 
 HIDDEN_UNITS = 32
 
@@ -60,29 +61,20 @@ class Activations(NamedTuple):
 class GraphNetwork:
     """A layer's rows are its inputs, then its bias. An edge layer has rows for its two nodes before those."""
 
-    layers: tuple[Features, ...]  # the last gives the labels' scores
+    layers: Layers  # the last gives the labels' scores
 
     def probabilities(self, graph: FeatureGraph) -> Floats:
-        return softmax(self.forward(graph)[-1].outputs)
+        return _probabilities(self.layers, *graph)
 
     def forward(self, graph: FeatureGraph) -> list[Activations]:
-        activations, nodes, messages = [], graph.nodes, graph.edges
-        for depth, layer in enumerate(self.layers[:-1]):
-            if depth % 2:
-                activations.append(Activations(messages, messages := _edge_update(messages, nodes, graph.pairs, layer)))
-            else:
-                inputs = nodes
-                if depth:
-                    inputs = concat_features(nodes, aggregate(messages, graph.pairs, graph.attention, len(nodes)))
-                activations.append(Activations(inputs, nodes := np.maximum(_affine(inputs, layer), 0)))
-        inputs = messages[::2] + messages[1::2] if len(self.layers) % 2 else nodes
-        return [*activations, Activations(inputs, _affine(inputs, self.layers[-1]))]
+        return list(map(Activations, *_forward(self.layers, *graph)))
 
 
 def concat_features(*blocks: Features | Floats) -> Features:
     return np.concatenate(blocks, axis=1, dtype=np.float32)
 
 
+@kernel
 def log_odds(probability: Floats) -> Floats:
     return np.log((probability + 1e-4) / (1 - probability + 1e-4))
 
@@ -114,6 +106,58 @@ def aggregate(sides: Features, pairs: Ints, weight: Features, nodes: int) -> Fea
 
 
 @kernel
+def _probabilities(layers: Layers, nodes: Features, edges: Features, pairs: Ints, attention: Features) -> Floats:
+    return softmax(_forward(layers, nodes, edges, pairs, attention)[1][-1])
+
+
+@kernel
+def _forward(
+    layers: Layers, nodes: Features, messages: Features, pairs: Ints, attention: Features
+) -> tuple[list[Features], list[Features]]:
+    """Each layer's inputs and outputs."""
+    inputs, outputs = [nodes], [_node_update(nodes, layers[0])]
+    nodes = outputs[0]
+    for depth in range(1, len(layers) - 1):
+        if depth % 2:
+            inputs.append(messages)
+            messages = _edge_update(messages, nodes, pairs, layers[depth])
+        else:
+            inputs.append(_side_by_side(nodes, aggregate(messages, pairs, attention, len(nodes))))
+            nodes = _node_update(inputs[-1], layers[depth])
+        outputs.append(messages if depth % 2 else nodes)
+    inputs.append(_both_sides(messages) if len(layers) % 2 else nodes)
+    outputs.append(_scores(inputs[-1], layers[-1]))
+    return inputs, outputs
+
+
+@kernel
+def _side_by_side(own: Features, heard: Features) -> Features:
+    both = np.empty((len(own), 2 * HIDDEN_UNITS), np.float32)
+    for node in range(len(own)):
+        for unit in range(HIDDEN_UNITS):
+            both[node, unit], both[node, HIDDEN_UNITS + unit] = own[node, unit], heard[node, unit]
+    return both
+
+
+@kernel
+def _both_sides(sides: Features) -> Features:
+    sums = np.empty((len(sides) // 2, HIDDEN_UNITS), np.float32)
+    for pair in range(len(sums)):
+        for unit in range(HIDDEN_UNITS):
+            sums[pair, unit] = sides[2 * pair, unit] + sides[2 * pair + 1, unit]
+    return sums
+
+
+@kernel
+def _node_update(inputs: Features, layer: Features) -> Features:
+    nodes = _affine(inputs, layer)
+    for node in range(len(nodes)):
+        for unit in range(HIDDEN_UNITS):
+            nodes[node, unit] = max(nodes[node, unit], np.float32(0))
+    return nodes
+
+
+@kernel
 def _edge_update(messages: Features, nodes: Features, pairs: Ints, layer: Features) -> Features:
     """`messages` has one row for each pair at first, and then one for each of its sides."""
     own, other = _product(nodes, layer), _product(nodes, layer[HIDDEN_UNITS:])
@@ -127,10 +171,27 @@ def _edge_update(messages: Features, nodes: Features, pairs: Ints, layer: Featur
 
 
 @kernel
+def _scores(hidden: Features, layer: Features) -> Features:
+    """The last layer, widened to the width for which the loops are unrolled."""
+    labels = layer.shape[1]
+    scores, block = np.empty((len(hidden), labels), np.float32), np.zeros((len(layer), HIDDEN_UNITS), np.float32)
+    for first in range(0, labels, HIDDEN_UNITS):
+        count = min(labels - first, HIDDEN_UNITS)
+        for row in range(len(layer)):
+            for label in range(count):
+                block[row, label] = layer[row, first + label]
+        wide = _affine(hidden, block)
+        for row in range(len(hidden)):
+            for label in range(count):
+                scores[row, first + label] = wide[row, label]
+    return scores
+
+
+@kernel
 def _affine(inputs: Features, layer: Features) -> Features:
     outputs = _product(inputs, layer)
     for row in range(len(outputs)):
-        for unit in range(outputs.shape[1]):
+        for unit in range(HIDDEN_UNITS):
             outputs[row, unit] += layer[-1, unit]
     return outputs
 
@@ -138,14 +199,14 @@ def _affine(inputs: Features, layer: Features) -> Features:
 @kernel
 def _product(inputs: Features, layer: Features) -> Features:
     """With the layer's first rows. Plain loops, four inputs at a time: at this size BLAS's threads only cost."""
-    outputs, width = np.zeros((len(inputs), layer.shape[1]), np.float32), inputs.shape[1]
+    outputs, width = np.zeros((len(inputs), HIDDEN_UNITS), np.float32), inputs.shape[1]
     for row in range(len(inputs)):
         for at in range(0, width - 3, 4):
             a, b, c, d = inputs[row, at], inputs[row, at + 1], inputs[row, at + 2], inputs[row, at + 3]
-            for unit in range(layer.shape[1]):
+            for unit in range(HIDDEN_UNITS):
                 first = a * layer[at, unit] + b * layer[at + 1, unit]
                 outputs[row, unit] += first + (c * layer[at + 2, unit] + d * layer[at + 3, unit])
         for at in range(width - width % 4, width):
-            for unit in range(layer.shape[1]):
+            for unit in range(HIDDEN_UNITS):
                 outputs[row, unit] += inputs[row, at] * layer[at, unit]
     return outputs

@@ -1,7 +1,8 @@
 """The recognition hypergraph: three people who all seem to do one thing are better evidence than any two.
 
 A vertex is a person doing one kind of interaction. An edge joins three people of one kind, and weighs the mean of
-their three pair probabilities. Every pair within a cohesive cluster is at least as likely as the cluster's mean.
+their three pair probabilities. Every pair within a cohesive cluster is at least as likely as the cluster's mean,
+unless it most likely does not interact at all: far ends of a long queue do not.
 """
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from groupwatch.activity.names import indices
 from groupwatch.cluster_search import search_clusters
 from groupwatch.kernel import kernel
-from groupwatch.labels import GROUP_INTERACTIONS, INTERACTIONS
+from groupwatch.labels import GROUP_INTERACTIONS, INTERACTIONS, NO_INTERACTION
 from groupwatch.records import Floats, Ints
 
 _SPREADING = indices(INTERACTIONS, GROUP_INTERACTIONS)
@@ -23,7 +24,7 @@ def reinforce(probabilities: Floats, pairs: Ints, people: int) -> Floats:
     row_of[pairs[:, 0], pairs[:, 1]] = row_of[pairs[:, 1], pairs[:, 0]] = np.arange(len(pairs))
     edges, weights = _edges(probabilities, _SPREADING, pairs, row_of)
     clusters, _ = search_clusters(edges, weights, len(INTERACTIONS) * people, np.unique(edges), CLUSTER_SIZE)
-    return _raise(probabilities, row_of, clusters)
+    return _raise(probabilities, row_of, clusters, INTERACTIONS.index(NO_INTERACTION))
 
 
 @kernel
@@ -50,7 +51,7 @@ def _edges(probabilities: Floats, kinds: Ints, pairs: Ints, row_of: Ints) -> tup
 
 
 @kernel
-def _raise(probabilities: Floats, row_of: Ints, clusters: Ints) -> Floats:
+def _raise(probabilities: Floats, row_of: Ints, clusters: Ints, none: int) -> Floats:
     raised, people = probabilities.copy(), len(row_of)
     for cluster in clusters:
         kind = cluster[0] // people
@@ -58,5 +59,6 @@ def _raise(probabilities: Floats, row_of: Ints, clusters: Ints) -> Floats:
         rows = [row for row in rows if row >= 0]
         mean = sum([probabilities[row, kind] for row in rows]) / len(rows)
         for row in rows:
-            raised[row, kind] = max(raised[row, kind], mean)
+            if np.argmax(probabilities[row]) != none:
+                raised[row, kind] = max(raised[row, kind], mean)
     return raised

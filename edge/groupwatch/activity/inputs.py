@@ -28,11 +28,13 @@ class FeatureSelection:
 
 
 # No fine texture of motion, and no head count.
-_COARSE_NODES = matching(NODE_FEATURES, "*speed", "trail_length", "freshness", *GAZING, *FORMATION_FEATURES)
+_COARSE_NODES = matching(
+    NODE_FEATURES, "*speed", "trail_length", "freshness", "eye_level", *GAZING, *FORMATION_FEATURES
+)
 _COARSE_EDGES = matching(
     EDGE_FEATURES,
     *("*distance", "sideways_gap", "*velocity_gap", "*speed", "*closing", "*_nearest", "paths_cross"),
-    *("*heading*", "in_file", "abreast", *PAIR_GAZE_FEATURES),
+    *("*heading*", "in_file", "abreast", "*lingering", "parting", "off_course", "o_space_gap", *PAIR_GAZE_FEATURES),
 )
 
 # No facing, which the clips of jogging and dancing lack.

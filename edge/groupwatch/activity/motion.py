@@ -20,6 +20,7 @@ MAX_SPEED = 8.0  # m/s; anything above is a fault of the track
 _PER_WINDOW = (
     "speed",
     "sideways_speed",
+    "picture_speed",  # in the person's own heights, which no fault of the ground plane reaches
     "growth",
     "depth_scatter",
     "sideways_scatter",
@@ -40,7 +41,7 @@ _X, _Y, _CENTRE, _FOOT, _HEIGHT = range(5)  # a trail's series: on the ground, t
 
 @kernel
 def describe_motion(position: Floats, boxes: Floats) -> tuple[Vectors, Vectors, Features]:
-    """Each person's place, their velocity over each of SPANS, and their MOTION_FEATURES."""
+    """Each person's place, their velocity over each of WINDOWS, and their MOTION_FEATURES."""
     count = len(position)
     place, velocity = np.zeros(count, np.complex128), np.zeros((count, len(WINDOWS)), np.complex128)
     features = np.empty((count, len(MOTION_FEATURES)), np.float32)
@@ -57,6 +58,7 @@ def describe_motion(position: Floats, boxes: Floats) -> tuple[Vectors, Vectors, 
             of_window = (
                 math.log(0.3 + min(speed, MAX_SPEED)),
                 math.log(0.2 + min(abs(slope[_CENTRE]), MAX_SPEED)),
+                math.log(0.2 + min(math.sqrt(slope[_CENTRE] ** 2 + slope[_FOOT] ** 2), MAX_SPEED)),
                 math.log(0.05 + min(abs(slope[_HEIGHT]), 1.0)),
                 math.log(0.03 + min(scatter[_Y], 2.0)),
                 math.log(0.03 + min(scatter[_CENTRE], 1.0)),

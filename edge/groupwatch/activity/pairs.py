@@ -34,6 +34,9 @@ PAIR_FEATURES = (
     "time_to_nearest",
     "distance_at_nearest",
     "paths_cross",
+    "lingering",
+    "parting",
+    "off_course",
 )
 PAIR_GAZE_FEATURES = tuple(
     f"{when}_{name}"
@@ -82,14 +85,15 @@ def describe_pairs(pairs: Ints, place: Vectors, velocity: Vectors, position: Flo
             velocity[b, 1] - velocity[a, 1],
             velocity[b, 2] - velocity[a, 2],
         )
-        speed_a, speed_b = _length(velocity[a, 1]), _length(velocity[b, 1])
+        speed_a, speed_b = length_of(velocity[a, 1]), length_of(velocity[b, 1])
         same, least, most, in_file, abreast = _bearings(_heading(velocity[a, 1]), _heading(velocity[b, 1]), line)
         mean_distance, scatter = _history(position, a, b, sight)
         until = -_dot(offset, drift) / (_dot(drift, drift) + 0.1)
-        miss = _length(offset + drift * until)
+        miss = length_of(offset + drift * until)
+        soon = min(-_dot(offset, latest) / (_dot(latest, latest) + 0.01), 8.0)
         values = (
-            math.log(0.3 + _length(offset)),
-            math.log(0.15 + _length(drift)),
+            math.log(0.3 + length_of(offset)),
+            math.log(0.15 + length_of(drift)),
             math.log(0.3 + min(speed_a, speed_b)),
             _squash(-_dot(drift, line)),
             math.log(0.3 + max(speed_a, speed_b)),
@@ -97,8 +101,8 @@ def describe_pairs(pairs: Ints, place: Vectors, velocity: Vectors, position: Flo
             math.sqrt(abs(boxes[a, 0, 3] - boxes[b, 0, 3]) / (boxes[a, 0, 3] + boxes[b, 0, 3])),
             math.log(0.3 + mean_distance),
             math.log(0.05 + scatter),
-            math.log(0.15 + _length(latest)),
-            math.log(0.1 + _length(lasting)),
+            math.log(0.15 + length_of(latest)),
+            math.log(0.1 + length_of(lasting)),
             _squash(-_dot(latest, line)),
             _squash(-_dot(lasting, line)),
             same,
@@ -109,6 +113,9 @@ def describe_pairs(pairs: Ints, place: Vectors, velocity: Vectors, position: Flo
             _squash(until / 3),
             math.log(0.5 + miss),
             max(-same, 0.0) / (1 + (miss / 4) ** 4) / (1 + (until / 4) ** 4),
+            1 / (1 + (length_of(offset) / 2) ** 4) / (1 + (max(speed_a, speed_b) / 0.5) ** 4),
+            math.log((0.5 + length_of(offset)) / (0.5 + mean_distance)),
+            math.log(0.4 + min(length_of(offset + latest * max(soon, 0.0)), 4.0)),
         )
         for column in range(len(values)):
             features[row, column] = values[column]
@@ -135,8 +142,8 @@ def describe_crowd(pairs: Ints, place: Vectors, velocity: Vectors, age: Floats, 
     gap, nearest, crowding = np.empty(len(pairs)), np.full(count, np.inf), np.zeros(count)
     for row in range(len(pairs)):
         a, b = pairs[row, 0], pairs[row, 1]
-        distance = _length(place[b] - place[a])
-        gap[row] = 0.3 + distance + 2 * _length(velocity[b, 1] - velocity[a, 1])
+        distance = length_of(place[b] - place[a])
+        gap[row] = 0.3 + distance + 2 * length_of(velocity[b, 1] - velocity[a, 1])
         for one, other in ((a, b), (b, a)):
             nearest[one] = min(nearest[one], gap[row])
             crowding[one] += presence[other] / (1 + (distance / 3) ** 2)
@@ -190,7 +197,12 @@ def _history(position: Floats, a: int, b: int, sight: complex) -> tuple[float, f
         if not math.isfinite(offset.real + offset.imag):
             break
         across = _dot(offset, sight * 1j)
-        samples, distance, total, squares = samples + 1, distance + _length(offset), total + across, squares + across**2
+        samples, distance, total, squares = (
+            samples + 1,
+            distance + length_of(offset),
+            total + across,
+            squares + across**2,
+        )
     samples = max(samples, 1)
     return distance / samples, math.sqrt(max(squares / samples - (total / samples) ** 2, 0.0))
 
@@ -220,10 +232,10 @@ def _dot(a: complex, b: complex) -> float:
 
 
 @kernel
-def _length(vector: complex) -> float:
+def length_of(vector: complex) -> float:
     return math.sqrt(_dot(vector, vector))
 
 
 @kernel
 def _unit(vector: complex) -> complex:
-    return vector * (1 / (_length(vector) + 1e-9))
+    return vector * (1 / (length_of(vector) + 1e-9))

@@ -6,13 +6,15 @@ from itertools import chain
 import numpy as np
 
 from groupwatch.activity import inputs, ssvm
+from groupwatch.activity.cues import CUES
 from groupwatch.activity.gnn import Signature
 from groupwatch.activity.names import Names, indices
 from groupwatch.labels import ACTIVITIES, GROUP_ACTIVITIES
 from groupwatch.records import Floats, Ints
 
 NEVER = -1e4  # the bias of a label that was not fitted
-_CONFIDENCE_INPUTS = ("log_odds", "bias", "smallness")
+CONFIDENCE_INPUTS = ("log_odds", *CUES)
+UNFITTED_DISSENT = -2.5  # where the weights lack this cue: a group that differs from a crowd around it is often chance
 
 
 class UnknownNameError(Exception):
@@ -27,6 +29,7 @@ class Schema:
     ssvm: Names
     group_confidence: Names
     scene_confidence: Names
+    confidence_inputs: Names = ("log_odds", "bias", "smallness")  # up to version 3, which left them unsaid
 
     def axes(self) -> dict[str, tuple[Names, ...]]:
         """For each tensor, the names along each of its axes."""
@@ -37,15 +40,15 @@ class Schema:
         }
         return axes | {
             "ssvm": (self.ssvm,),
-            "group_confidence": (self.group_confidence, _CONFIDENCE_INPUTS),
-            "scene_confidence": (self.scene_confidence, _CONFIDENCE_INPUTS),
+            "group_confidence": (self.group_confidence, self.confidence_inputs),
+            "scene_confidence": (self.scene_confidence, self.confidence_inputs),
         }
 
     def labels(self) -> set[str]:
         return set(chain.from_iterable(signature.labels for signature in self.networks.values()))
 
 
-SCHEMA = Schema(inputs.SIGNATURES, ssvm.PARAMETERS, GROUP_ACTIVITIES, ACTIVITIES)
+SCHEMA = Schema(inputs.SIGNATURES, ssvm.PARAMETERS, GROUP_ACTIVITIES, ACTIVITIES, CONFIDENCE_INPUTS)
 
 
 def align(tensors: dict[str, Floats], stored: Schema) -> dict[str, Floats]:
@@ -76,4 +79,5 @@ def _unfitted() -> dict[str, Floats]:
     for name, signature in SCHEMA.networks.items():
         tensors[f"{name}.{signature.depth}"][-1] = NEVER
     tensors["ssvm"][[name.startswith("bias:") for name in SCHEMA.ssvm]] = NEVER
+    tensors["group_confidence"][:, CONFIDENCE_INPUTS.index("dissent")] = UNFITTED_DISSENT
     return tensors

@@ -1,42 +1,35 @@
 """The structured SVM that labels actions, group activities and the scene in one consistent decision.
 
-    score = scene term + sum over clusters of share * (cluster term + agreement with the scene)
+    score = scene term + sum over clusters of share * (cluster term + fit within the scene)
                        + sum over people of share * (action term + fit with the cluster's activity)
 
-A cluster is a group, or a person alone. A term is a scale on the label's own evidence plus a bias. People hang from
-clusters and clusters from the scene, so the graph is a tree and one pass up and down finds the best labelling exactly.
+A cluster is a group, or a person alone. A term is one scale on the label's evidence, which all labels of a level share,
+plus the label's own weights on its cues. People hang from clusters and clusters from the scene, so the graph is a tree
+and one pass up and down finds the best labelling exactly.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from groupwatch.activity.names import indices
+from groupwatch.activity.cues import CUES, GROUP_ACTIVITY_OF, FactorTree, Levels
 from groupwatch.kernel import kernel
-from groupwatch.labels import ACTIONS, ACTIVITIES, ACTIVITY_TABLE, GROUP_ACTIVITIES
+from groupwatch.labels import ACTIONS, ACTIVITIES, GROUP_ACTIVITIES
 from groupwatch.records import Floats, Ints
 
-# For each of ACTIVITIES, the one of GROUP_ACTIVITIES that agrees with it.
-GROUP_ACTIVITY_OF = indices(GROUP_ACTIVITIES, (row.groups_do or row.name for row in ACTIVITY_TABLE))
+_SHARED = ("scale:action", "scale:group", "scale:scene", "agreement")
+_ACTION_SCALE, _GROUP_SCALE, _SCENE_SCALE, _AGREEMENT = range(len(_SHARED))
+_EVIDENCE = CUES.index("evidence")
 
 PARAMETERS = (  # the weight vector, which _blocks divides
-    *("scale:action", "scale:group", "scale:scene"),
+    *_SHARED,
     *(f"bias:action:{action}" for action in ACTIONS),
-    *(f"bias:group:{activity}" for activity in GROUP_ACTIVITIES),
-    *(f"bias:scene:{activity}" for activity in ACTIVITIES),
+    *(f"{cue}:group:{activity}" for activity in GROUP_ACTIVITIES for cue in CUES),
+    *(f"{cue}:scene:{activity}" for activity in ACTIVITIES for cue in CUES),
     *(f"fit:{activity}:{action}" for activity in GROUP_ACTIVITIES for action in ACTIONS),
-    "agreement",
+    *(f"within:{scene}:{activity}" for scene in ACTIVITIES for activity in GROUP_ACTIVITIES),
 )
 DIMENSIONS = len(PARAMETERS)
-
-
-class Levels(NamedTuple):
-    """A number for each label of each node."""
-
-    people: Floats  # (N, actions)
-    clusters: Floats  # (C, group activities)
-    scene: Floats  # (activities,)
 
 
 class Labelling(NamedTuple):
@@ -45,27 +38,18 @@ class Labelling(NamedTuple):
     scene: int
 
 
-@dataclass(frozen=True, slots=True)
-class FactorTree:
-    cluster_of: Ints  # (N,) which cluster each person hangs from
-    share: Floats  # (N,) sums to 1
-    probabilities: Levels
-
-    def evidence(self) -> Levels:
-        """Log-probabilities, floored and brought to about -0.6 to 0.7."""
-        return Levels(*(np.log(level + 0.02) / 3 + 0.7 for level in self.probabilities))
-
-
 def infer(weights: Floats, tree: FactorTree, loss: Levels | None = None) -> Labelling:
-    """The labelling with the best score or, in training, with the best score plus loss."""
-    loss = loss or Levels(*(np.zeros(level.shape) for level in tree.probabilities))
-    return Labelling(*_max_product(weights, GROUP_ACTIVITY_OF, tree.cluster_of, tree.share, tree.evidence(), loss))
+    """The labelling with the best score plus `loss`, which training gives, or which bars a label."""
+    *terms, fit, within = _terms(weights, GROUP_ACTIVITY_OF, *tree.cues)
+    for term, cost in zip(terms, loss or (), strict=False):
+        term += cost
+    return Labelling(*_max_product(tree.cluster_of, tree.share, terms[0], terms[1], terms[2], fit, within))
 
 
 def joint_features(tree: FactorTree, labelling: Labelling) -> Floats:
     """The vector whose product with the weights is the labelling's score."""
     features = np.zeros(DIMENSIONS)
-    _add_joint_features(features, GROUP_ACTIVITY_OF, tree.cluster_of, tree.share, tree.evidence(), *labelling)
+    _add_joint_features(features, GROUP_ACTIVITY_OF, tree.cluster_of, tree.share, *tree.cues, *labelling)
     return features
 
 
@@ -73,11 +57,12 @@ def joint_features(tree: FactorTree, labelling: Labelling) -> Floats:
 
 
 @kernel
-def _blocks(evidence: Levels) -> tuple[int, int, int, int, int]:
-    """Where the biases of actions, groups and scenes start among PARAMETERS, then the fits and the agreement."""
-    actions, groups = evidence.people.shape[1], evidence.clusters.shape[1]
-    fit = 3 + actions + groups + len(evidence.scene)
-    return 3, 3 + actions, 3 + actions + groups, fit, fit + groups * actions
+def _blocks(actions: int, groups: int, scenes: int) -> tuple[int, int, int, int, int]:
+    """Where the weights of actions, groups and scenes start among PARAMETERS, and then the two kinds of fit."""
+    of_groups = len(_SHARED) + actions
+    of_scenes = of_groups + groups * len(CUES)
+    fit = of_scenes + scenes * len(CUES)
+    return len(_SHARED), of_groups, of_scenes, fit, fit + groups * actions
 
 
 @kernel
@@ -86,59 +71,92 @@ def _add_joint_features(
     group_activity_of: Ints,
     cluster_of: Ints,
     share: Floats,
-    evidence: Levels,
+    people: Floats,
+    clusters: Floats,
+    whole: Floats,
     actions: Ints,
     activities: Ints,
     scene: int,
 ) -> None:
-    action_bias, group_bias, scene_bias, fit, agreement = _blocks(evidence)
-    for person in range(len(cluster_of)):
-        action, activity = actions[person], activities[cluster_of[person]]
-        features[0] += share[person] * evidence.people[person, action]
-        features[1] += share[person] * evidence.clusters[cluster_of[person], activity]
-        features[action_bias + action] += share[person]
-        features[group_bias + activity] += share[person]
-        features[fit + activity * evidence.people.shape[1] + action] += share[person]
-        features[agreement] += share[person] * (activity == group_activity_of[scene])
-    features[2] += evidence.scene[scene]
-    features[scene_bias + scene] += 1
+    of_actions, of_groups, of_scenes, fit, within = _blocks(people.shape[1], clusters.shape[1], len(whole))
+    for person, cluster in enumerate(cluster_of):
+        action, activity = actions[person], activities[cluster]
+        features[_ACTION_SCALE] += share[person] * people[person, action]
+        features[_GROUP_SCALE] += share[person] * clusters[cluster, activity, _EVIDENCE]
+        features[_AGREEMENT] += share[person] * (activity == group_activity_of[scene])
+        features[of_actions + action] += share[person]
+        features[fit + activity * people.shape[1] + action] += share[person]
+        features[within + scene * clusters.shape[1] + activity] += share[person]
+        for cue in range(len(CUES)):
+            features[of_groups + activity * len(CUES) + cue] += share[person] * clusters[cluster, activity, cue]
+    features[_SCENE_SCALE] += whole[scene, _EVIDENCE]
+    for cue in range(len(CUES)):
+        features[of_scenes + scene * len(CUES) + cue] += whole[scene, cue]
+
+
+@kernel
+def _terms(
+    weights: Floats, group_activity_of: Ints, people: Floats, clusters: Floats, whole: Floats
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """The score of each label of each node, and of each two labels of neighbouring levels."""
+    actions, groups, scenes = people.shape[1], clusters.shape[1], len(whole)
+    of_actions, of_groups, of_scenes, of_fit, of_within = _blocks(actions, groups, scenes)
+    action_term, group_term, scene_term = np.empty_like(people), np.empty((len(clusters), groups)), np.empty(scenes)
+    fit, within = np.empty((groups, actions)), np.empty((scenes, groups))
+    for action in range(actions):
+        for person in range(len(people)):
+            action_term[person, action] = weights[_ACTION_SCALE] * people[person, action] + weights[of_actions + action]
+        for group in range(groups):
+            fit[group, action] = weights[of_fit + group * actions + action]
+    for cluster in range(len(clusters)):
+        for group in range(groups):
+            own = weights[of_groups + group * len(CUES) :]
+            group_term[cluster, group] = _term(weights[_GROUP_SCALE], own, clusters[cluster, group])
+    for scene in range(scenes):
+        scene_term[scene] = _term(weights[_SCENE_SCALE], weights[of_scenes + scene * len(CUES) :], whole[scene])
+        for group in range(groups):
+            agreement = weights[_AGREEMENT] * (group == group_activity_of[scene])
+            within[scene, group] = weights[of_within + scene * groups + group] + agreement
+    return action_term, group_term, scene_term, fit, within
+
+
+@kernel
+def _term(scale: float, own: Floats, cues: Floats) -> float:
+    term = scale * cues[_EVIDENCE]
+    for cue in range(len(cues)):
+        term += own[cue] * cues[cue]
+    return float(term)
 
 
 @kernel
 def _max_product(
-    weights: Floats, group_activity_of: Ints, cluster_of: Ints, share: Floats, evidence: Levels, loss: Levels
+    cluster_of: Ints, share: Floats, people: Floats, clusters: Floats, whole: Floats, fit: Floats, within: Floats
 ) -> tuple[Ints, Ints, int]:
-    action_bias, group_bias, scene_bias, fit, agreement = _blocks(evidence)
-    (people, action_labels), (clusters, group_labels) = evidence.people.shape, evidence.clusters.shape
-    cluster_share, cluster_score = np.zeros(clusters), np.zeros((clusters, group_labels))
-    best_action = np.zeros((people, group_labels), np.int64)
-    for person in range(people):
-        cluster = cluster_of[person]
+    cluster_share, cluster_score = np.zeros(len(clusters)), np.zeros(clusters.shape)
+    best_action = np.zeros((len(people), len(fit)), np.int64)
+    for person, cluster in enumerate(cluster_of):
         cluster_share[cluster] += share[person]
-        for activity in range(group_labels):
-            best = -np.inf
-            for action in range(action_labels):
-                score = weights[0] * evidence.people[person, action] + weights[action_bias + action]
-                score += weights[fit + activity * action_labels + action] + loss.people[person, action]
-                if score > best:
-                    best, best_action[person, activity] = score, action
-            term = weights[1] * evidence.clusters[cluster, activity] + weights[group_bias + activity]
-            cluster_score[cluster, activity] += share[person] * (best + term + loss.clusters[cluster, activity])
+        for activity in range(len(fit)):
+            best, best_action[person, activity] = _best(people[person], 1.0, fit[activity])
+            cluster_score[cluster, activity] += share[person] * (best + clusters[cluster, activity])
 
-    scene_score = weights[2] * evidence.scene + weights[scene_bias:fit] + loss.scene
-    best_activity = np.zeros((len(scene_score), clusters), np.int64)
-    for scene in range(len(scene_score)):
-        for cluster in range(clusters):
-            best = -np.inf
-            for activity in range(group_labels):
-                agrees = activity == group_activity_of[scene]
-                score = cluster_score[cluster, activity] + cluster_share[cluster] * weights[agreement] * agrees
-                if score > best:
-                    best, best_activity[scene, cluster] = score, activity
+    scene_score, best_activity = whole.copy(), np.zeros((len(whole), len(clusters)), np.int64)
+    for scene in range(len(whole)):
+        for cluster in range(len(clusters)):
+            best, best_activity[scene, cluster] = _best(cluster_score[cluster], cluster_share[cluster], within[scene])
             scene_score[scene] += best
 
     winner = int(np.argmax(scene_score))
-    activities, actions = best_activity[winner].copy(), np.empty(people, np.int64)
-    for person in range(people):
-        actions[person] = best_action[person, activities[cluster_of[person]]]
+    activities, actions = best_activity[winner].copy(), np.empty(len(people), np.int64)
+    for person, cluster in enumerate(cluster_of):
+        actions[person] = best_action[person, activities[cluster]]
     return actions, activities, winner
+
+
+@kernel
+def _best(own: Floats, share: float, fit: Floats) -> tuple[float, int]:
+    best, chosen = -np.inf, 0
+    for label in range(len(own)):
+        if own[label] + share * fit[label] > best:
+            best, chosen = own[label] + share * fit[label], label
+    return best, chosen

@@ -15,11 +15,12 @@ from safetensors.numpy import save
 from groupwatch.activity.gnn import GraphNetwork
 from groupwatch.activity.schema import SCHEMA, Schema, UnknownNameError, align
 from groupwatch.errors import SettingsError
+from groupwatch.labels import UNNAMED
 from groupwatch.records import Floats
 
 log = logging.getLogger(__name__)
 
-VERSION = "3"  # of the format. A feature or a label that changes its meaning takes a new name instead.
+VERSION = "4"  # of the format. A feature or a label that changes its meaning takes a new name instead.
 FILE_NAME = "activity.safetensors"
 SHIPPED_FOLDER = Path(str(resources.files("groupwatch_models") / "weights"))
 
@@ -50,6 +51,15 @@ class Weights:
     group_confidence: Floats  # for each label, a logistic model of whether it is right
     scene_confidence: Floats
 
+    @classmethod
+    def of(cls, networks: dict[str, GraphNetwork], *tables: Floats) -> "Weights":
+        """From the networks by their names, and the rest in order."""
+        unary = UnaryNetworks(**{name: network for name, network in networks.items() if name != "interaction"})
+        return cls(unary, networks["interaction"], *tables)
+
+    def networks(self) -> dict[str, GraphNetwork]:
+        return {name: getattr(self if name == "interaction" else self.unary, name) for name in SCHEMA.networks}
+
 
 def load_weights(path: Path | None) -> Weights:
     """The weights in a file that `groupwatch train` wrote, or the shipped ones."""
@@ -73,15 +83,14 @@ def load_weights(path: Path | None) -> Weights:
         ) from error
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise SettingsError(f"{path} is damaged, or not a weights file from `groupwatch train` ({error})") from error
-    if lacking := ", ".join(sorted(SCHEMA.labels() - schema.labels())):
+    if lacking := ", ".join(sorted(SCHEMA.labels() - schema.labels() - {UNNAMED.name})):
         log.warning("%s was fitted without %s, so that is never reported; run `groupwatch train`", path, lacking)
     return weights
 
 
 def encode_weights(weights: Weights) -> bytes:
     tensors = {name: getattr(weights, name) for name in ("ssvm", "group_confidence", "scene_confidence")}
-    for name in SCHEMA.networks:
-        network = getattr(weights if name == "interaction" else weights.unary, name)
+    for name, network in weights.networks().items():
         tensors |= {f"{name}.{depth}": layer for depth, layer in enumerate(network.layers)}
     return encode_tensors(tensors, SCHEMA)
 
@@ -92,7 +101,7 @@ def encode_tensors(tensors: dict[str, Floats], schema: Schema) -> bytes:
     return save(stored | {CHECKSUM_KEY: np.frombuffer(_digest(stored), np.uint8)}, {VERSION_KEY: VERSION})
 
 
-def _read_version_3(stored: dict[str, Floats]) -> tuple[dict[str, Floats], Schema]:
+def _read_with_schema(stored: dict[str, Floats]) -> tuple[dict[str, Floats], Schema]:
     tensors = _verified(stored)
     schema = msgspec.json.decode(tensors.pop(SCHEMA_KEY).tobytes(), type=Schema)
     return tensors, schema
@@ -110,7 +119,7 @@ def _read_version_2(stored: dict[str, Floats]) -> tuple[dict[str, Floats], Schem
     return stored, schema
 
 
-_READERS = MappingProxyType({"2": _read_version_2, "3": _read_version_3})
+_READERS = MappingProxyType({"2": _read_version_2, "3": _read_with_schema, "4": _read_with_schema})
 
 
 def _verified(stored: dict[str, Floats]) -> dict[str, Floats]:
@@ -133,6 +142,4 @@ def _assemble(tensors: dict[str, Floats]) -> Weights:
         name: GraphNetwork(tuple(tensors[f"{name}.{depth}"].astype(np.float32) for depth in range(signature.depth + 1)))
         for name, signature in SCHEMA.networks.items()
     }
-    interaction = networks.pop("interaction")
-    confidences = tensors["group_confidence"], tensors["scene_confidence"]
-    return Weights(UnaryNetworks(**networks), interaction, tensors["ssvm"], *confidences)
+    return Weights.of(networks, tensors["ssvm"], tensors["group_confidence"], tensors["scene_confidence"])

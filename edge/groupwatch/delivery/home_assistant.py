@@ -71,7 +71,7 @@ class Discovery:
         found = {
             "people": sensor("People", "value_json.people", **measured),
             "groups": sensor("Groups", "value_json.groups", **measured),
-            "activity": sensor("Activity", "value_json.activity or 'nobody'"),
+            "activity": sensor("Activity", "value_json.activity or ('other' if value_json.people else 'nobody')"),
             "queue_length": sensor(
                 "Queue length", "value_json.queues[0].length if value_json.queues else 0", **measured
             ),

@@ -51,7 +51,7 @@ class Tracks(FramePayload, gc=False):
 class Group(Struct, gc=False):
     id: int
     members: Annotated[tuple[int, ...], Meta(min_length=2)]
-    activity: str
+    activity: str | None
     confidence: Confidence
 
 

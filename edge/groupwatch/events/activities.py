@@ -10,14 +10,16 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from groupwatch.events.records import Event, EventType, Interruption, Sighting
-from groupwatch.labels import PUBLISHED_ACTIVITIES
+from groupwatch.labels import SCATTERING, SCENE_ONLY_ACTIVITIES
 
 # Each second of a sighting adds its confidence less DOUBT to the evidence; each second without one takes FADE away.
-DOUBT = 0.3
+DOUBT = 0.5
 FADE = 0.5
+ENOUGH = 0.5  # for an episode to start
 MAX_STEP_S = 0.5  # a gap between frames is no evidence
 
 ENDED_S = 8.0  # of silence, which counts for more while the same people surely do something else
+FLEETING_ENDED_S = 1.5  # for what groups do with each other, which is over in a few seconds
 CONTRADICTION = 5.0
 REST_S = 5.5  # after an end, before the same people can start the same again
 MEMBER_S = 6.0  # someone who is missed for longer has left the episode
@@ -52,18 +54,18 @@ class ActivityWatch:
     def ongoing(self) -> list[Episode]:
         return [episode for episode in self._episodes if episode.number is not None]
 
-    def step(self, time: float, sightings: Sequence[Sighting], scene: str | None) -> list[Event]:
+    def step(self, time: float, sightings: Sequence[Sighting]) -> list[Event]:
         elapsed, self._time = min(time - self._time, MAX_STEP_S), time
-        shares = self._share_out(time, sightings)
+        shares = self._share_out(time, [sighting for sighting in sightings if sighting.activity])
         busy = {person: sighting.confidence for sighting in sightings for person in sighting.members}
         events, kept = [], []
         for episode in self._episodes:
-            activity = PUBLISHED_ACTIVITIES[episode.latest.activity]
-            enough = activity.min_evidence
+            activity = episode.latest.activity
+            enough = 0 if activity == SCATTERING.name else ENOUGH  # its detector has weighed the evidence
+            ended_s = FLEETING_ENDED_S if activity in SCENE_ONLY_ACTIVITIES else ENDED_S
             if episode in shares:
                 episode.see(time, _joined(shares[episode]))
-                weight = 1 if scene == activity.name else activity.against_scene
-                episode.evidence = max(episode.evidence + elapsed * weight * (episode.latest.confidence - DOUBT), 0)
+                episode.evidence = max(episode.evidence + elapsed * (episode.latest.confidence - DOUBT), 0)
             else:
                 otherwise = fmean(busy.get(person, 0) for person in episode.latest.members)
                 episode.silence += elapsed * (1 + CONTRADICTION * otherwise**2)
@@ -77,7 +79,7 @@ class ActivityWatch:
             ):
                 episode.number = next(self._numbers)
                 events.append(_event("activity.started", episode))
-            elif episode.number is not None and max(episode.silence, time - episode.seen) > ENDED_S:
+            elif episode.number is not None and max(episode.silence, time - episode.seen) > ended_s:
                 events.append(_event("activity.ended", episode))
                 episode = Episode(time, time, episode.latest, episode.people, not_before=time + REST_S)
             if episode.number is not None or episode.evidence or time < episode.not_before:

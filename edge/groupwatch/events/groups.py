@@ -64,7 +64,7 @@ def _event(kind: EventType, life: _Life, reason: Interruption | None = None) -> 
         life.since,
         life.seen - life.since,
         group.group,
-        group.activity,
+        group.activity or None,
         group.confidence,
         group.zones,
         interrupted=reason,

@@ -92,11 +92,9 @@ class Monitor:
         )
 
     def _judge(self, time: float, activity_result: ActivityResult, clock: datetime.time | None) -> News:
-        groups = [self._sighting(g.activity, g.members, g.confidence, g.id) for g in activity_result.groups]
+        groups = [self._sighting(g.activity or "", g.members, g.confidence, g.id) for g in activity_result.groups]
         news: News = [*self._groups.step(time, groups)]
-        news += self._activities.step(
-            time, self._activities_in(activity_result, groups), activity_result.scene.activity
-        )
+        news += self._activities.step(time, self._activities_in(activity_result, groups))
         ongoing = self._activities.ongoing
         self._queues.step(ongoing)
 

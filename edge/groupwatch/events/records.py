@@ -61,7 +61,7 @@ class Alert:
 class Sighting:
     """Some people seen doing something, at one moment."""
 
-    activity: str
+    activity: str  # empty for a group that no word fits
     members: tuple[int, ...]
     confidence: float
     group: int | None = None  # None where several groups do it

@@ -1,4 +1,4 @@
-"""Correlation clustering: finds the groups without being told how many there are."""
+"""Average linkage: finds the groups without being told how many there are."""
 
 import numpy as np
 
@@ -7,9 +7,12 @@ from groupwatch.records import Floats, Ints
 
 
 @kernel
-def correlation_clustering(count: int, pairs: Ints, affinity: Floats) -> Ints:
-    """Numbers each person's cluster from 0. Merges the two with the greatest summed affinity while it is positive."""
-    between = np.zeros((count, count))
+def average_linkage(count: int, pairs: Ints, affinity: Floats) -> Ints:
+    """Numbers each person's cluster from 0. Merges the two with the greatest mean affinity while it is positive.
+
+    Two people who are no pair have an affinity of 0.
+    """
+    between, size = np.zeros((count, count)), np.ones(count)
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
         between[a, b] = between[b, a] = affinity[pair]
@@ -19,10 +22,11 @@ def correlation_clustering(count: int, pairs: Ints, affinity: Floats) -> Ints:
         strongest, kept, absorbed = 0.0, -1, -1
         for edge in positive:
             a, b = root[pairs[edge, 0]], root[pairs[edge, 1]]
-            if a != b and between[a, b] > strongest:
-                strongest, kept, absorbed = between[a, b], min(a, b), max(a, b)
+            if a != b and between[a, b] > strongest * size[a] * size[b]:
+                strongest, kept, absorbed = between[a, b] / (size[a] * size[b]), min(a, b), max(a, b)
         if kept < 0:
             break
+        size[kept] += size[absorbed]
         for other in range(count):
             between[kept, other] += between[absorbed, other]
             between[other, kept] = between[kept, other]

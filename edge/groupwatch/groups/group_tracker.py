@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groupwatch.groups.clustering import correlation_clustering
+from groupwatch.groups.clustering import average_linkage
 from groupwatch.groups.moving_average import MovingAverage
 from groupwatch.records import Flags, Floats, Ints
 
 SMOOTHING_S = 1.0
 MAX_LOG_ODDS = 4.0  # so that no single pair outvotes the rest of a group
 HIDDEN_RELIABILITY = 0.1
-HYSTERESIS = 0.3  # in log-odds, for staying as things are
+HYSTERESIS = 0.5  # in log-odds, for staying as things are
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class GroupTracker:
         affinity = self._affinity.update(time, ids[pairs], odds[:, None], np.where(in_view, 1, HIDDEN_RELIABILITY))[
             :, 0
         ]
-        cluster_of = correlation_clustering(len(ids), pairs, affinity + np.where(together, HYSTERESIS, -HYSTERESIS))
+        cluster_of = average_linkage(len(ids), pairs, affinity + np.where(together, HYSTERESIS, -HYSTERESIS))
         clusters = cluster_of.tolist()
         group_ids = self._assign_ids(clusters, before.tolist())
         self._group_of = {

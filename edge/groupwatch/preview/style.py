@@ -41,4 +41,4 @@ def person_colours(people: People, activity_result: ActivityResult) -> list[Colo
 
 
 def caption(group: Group) -> str:
-    return f"{len(group.members)} {spoken(group.activity)}"
+    return f"{len(group.members)} {spoken(group.activity or 'together')}"

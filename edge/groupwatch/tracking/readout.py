@@ -40,6 +40,7 @@ def trails(
         boxes=_to_corner(boxes.reshape(-1, 4)).reshape(boxes.shape),
         facing=_on_ground(facing, position),
         sway=sway,
+        mounting_height=ground.status().mounting_height,
     )
 
 
