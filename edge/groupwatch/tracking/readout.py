@@ -17,8 +17,7 @@ TRAIL_AGES = np.arange(TRAIL_SAMPLES, dtype=np.float64) * TRAIL_STEP_S
 
 
 def people(tracks: Tracks, ground: Ground, size: Size, packed: PackedParams) -> People:
-    rows = _by_id(tracks, _published(tracks, *size, packed))
-    ids, boxes, occluded, facing, speed, lifeless = _columns(tracks, rows, packed)
+    rows, ids, boxes, occluded, facing, speed, lifeless = _columns(tracks, *size, packed)
     if ground.is_guess and len(rows):  # a first fit, before anyone is published where they would have to glide from
         ground.learn_at_a_glance(tracks["id"][rows], boxes, size)
     position = ground.place(boxes, size)
@@ -82,7 +81,11 @@ def _published(tracks: Tracks, width: int, height: int, packed: PackedParams) ->
 
 
 @kernel
-def _columns(tracks: Tracks, rows: Ints, packed: PackedParams) -> tuple[Ints, Floats, Flags, Floats, Floats, Flags]:
+def _columns(
+    tracks: Tracks, width: int, height: int, packed: PackedParams
+) -> tuple[Ints, Ints, Floats, Flags, Floats, Floats, Flags]:
+    """The rows that are published, and their columns."""
+    rows = _by_id(tracks, _published(tracks, width, height, packed))
     ids, boxes, facing, speed = np.empty_like(rows), np.empty((len(rows), 4)), np.empty(len(rows)), np.empty(len(rows))
     occluded, lifeless = np.empty(len(rows), np.bool_), np.empty(len(rows), np.bool_)
     for place, row in enumerate(rows):
@@ -92,7 +95,7 @@ def _columns(tracks: Tracks, rows: Ints, packed: PackedParams) -> tuple[Ints, Fl
         timed = track["last_seen"] - track["first_seen"] > MIN_TIMED_S
         speed[place] = math.hypot(track["velocity"][0], track["velocity"][1]) if timed else math.nan
         facing[place] = _facing(track, speed[place], packed[0])
-    return ids, boxes, occluded, facing, speed, lifeless
+    return rows, ids, boxes, occluded, facing, speed, lifeless
 
 
 @kernel
