@@ -14,6 +14,7 @@ BATCH_SIZE = 32  # samples
 LEARNING_RATE = 0.01
 MAX_EPOCHS = 30  # over the samples, so that a few clips are quick to fit
 FINE_TUNING_RATE = 0.003
+FINE_TUNING_EPOCHS = 6
 ANCHOR = 1.0  # how hard fine-tuning is drawn back to where it started, as weight decay draws toward zero
 STATISTICS_SAMPLES = 1000  # samples from which the inputs' spread is taken
 
@@ -52,7 +53,8 @@ def fit_network(
 ) -> GraphNetwork:
     """Maximises the probability of each example's allowed labels. Samples are drawn with these probabilities."""
     rng = np.random.default_rng(0)
-    steps = min(hyperparameters.steps, 100 + MAX_EPOCHS * int(np.count_nonzero(probability)) // BATCH_SIZE)
+    epochs = min(MAX_EPOCHS, FINE_TUNING_EPOCHS) if start else MAX_EPOCHS
+    steps = min(hyperparameters.steps, 100 + epochs * int(np.count_nonzero(probability)) // BATCH_SIZE)
     batches = rng.choice(len(probability), (steps, BATCH_SIZE), p=probability / probability.sum())
     weight = _example_weights(task, probability / probability.sum(), hyperparameters.balance)
     sample = task.select(task.graphs.batch(batches.ravel()[:STATISTICS_SAMPLES])[0])
