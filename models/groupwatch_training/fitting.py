@@ -45,6 +45,7 @@ SSVM_ANCHOR = 0.1  # the regularisation toward the weights that fine-tuning star
 SSVM_BALANCE = 0.4
 SSVM_SYNTHETIC_SHARE = 0.35
 CALIBRATION_EXAMPLES = 20_000
+REHEARSAL = 0.4  # what is left of the synthetic share in fine-tuning, so that a site may contradict it
 MAX_SAMPLES = 300  # of one sequence
 
 Item = TypeVar("Item")
@@ -111,6 +112,7 @@ class Dataset:
         return fit_network(task, weights, hyperparameters, self._start.networks()[name] if self._start else None)
 
     def _weights(self, useful: Flags, synthetic_share: float, by_size: float) -> Floats:
+        synthetic_share *= REHEARSAL if self._start else 1
         counts = np.bincount(self._sequence_of[useful], minlength=len(self._sequences))
         return np.asarray(_per_sample(self._sequences, counts, synthetic_share, by_size)[self._sequence_of] * useful)
 
