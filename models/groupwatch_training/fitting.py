@@ -45,7 +45,7 @@ SSVM_ANCHOR = 0.1  # the regularisation toward the weights that fine-tuning star
 SSVM_BALANCE = 0.4
 SSVM_SYNTHETIC_SHARE = 0.35
 CALIBRATION_EXAMPLES = 20_000
-REHEARSAL = 0.4  # what is left of the synthetic share in fine-tuning, so that a site may contradict it
+REHEARSAL = 0.1  # what is left of the synthetic share in fine-tuning, so that a site may contradict it
 MAX_SAMPLES = 300  # of one sequence
 
 Item = TypeVar("Item")

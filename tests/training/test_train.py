@@ -41,7 +41,7 @@ def test_corrected_drafts_change_what_the_weights_say(site, groupwatch):
     out = groupwatch.folder / "trained"
     assert "duality gap" in printed and str(out / FILE_NAME) in printed
     assert json.loads((out / "report.json").read_text())["accuracy"]["site"]["action"]["overall"] > 90
-    told = Camera().watch(ring(3), 8, load_weights(out / FILE_NAME))
+    told = Camera().watch(ring(2), 8, load_weights(out / FILE_NAME))  # of three, training never sees the hidden face
     assert told[max(told)].scene.activity == "waiting"
     for activity in ("queuing", "chasing", "dancing", "gathering"):  # what the clips do not show is not forgotten
         actors, seconds, _ = SCENES[activity]
