@@ -70,7 +70,8 @@ class Dataset:
             map(np.concatenate, zip(*(sample.targets for each in samples for sample in each), strict=True))
         )
         fixed = np.array([sequence.fixed for sequence in sequences])[self._sequence_of]
-        self._rarity = np.where(fixed, (self._targets.scene * [row.sample_weight for row in ACTIVITY_TABLE]).max(1), 1)
+        rarity = np.where(fixed, (self._targets.scene * [row.sample_weight for row in ACTIVITY_TABLE]).max(1), 1)
+        self._rarity = np.ones_like(rarity) if start else rarity  # or too little of what is rare would be rehearsed
         self._graphs = GraphBatcher([sample.observation.graph for each in samples for sample in each])
 
     def fit_unary_networks(self, included: Flags) -> UnaryNetworks:
