@@ -31,7 +31,8 @@ def test_a_recording_brings_its_own_rate_and_size(groupwatch, recording, tmp_pat
     assert (clip.fps, clip.size, clip.frames) == (pytest.approx(20, abs=0.1), (1280, 720), pytest.approx(440, abs=2))
     assert set(range(20, 161)) <= set(clip.rows.frame) and not set(range(165, 355)) & set(clip.rows.frame)
     assert clip.rows.boxes[-1] == pytest.approx([580, 300, 60, 160], abs=5)
-    assert not clip.rows.action[20:].all(axis=1).any()
+    settled = (clip.rows.frame > 20) & ((clip.rows.frame < 161) | (clip.rows.frame > 380))  # a new track has no action
+    assert not clip.rows.action[settled].all(axis=1).any()
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from groupwatch import Counts, Event, Group, Interaction, Result, Scene, Track
 from groupwatch.activity.weights import encode_weights, load_weights
 from groupwatch.errors import GroupwatchError
 from groupwatch.events.records import QueueCount
+from groupwatch.labels import ACTIVITIES, UNNAMED
 from groupwatch.settings.file import Settings
 from groupwatch_training import pipeline
 from groupwatch_training.annotations import Annotations
@@ -198,7 +199,7 @@ def test_training_passes_over_what_is_for_evaluation_and_keeps_a_site_in_one_fol
     scenes = ring("shop/c", site="north") / "scenes.csv"
     scenes.write_text(scenes.read_text().replace("talking", "fighting"))
     clips = pipeline.read_clips([tmp_path])
-    assert clips[-1].scene.all()  # a fight teaches no scene
+    assert clips[-1].scene[0].tolist() == [name == UNNAMED.name for name in ACTIVITIES]  # a fight teaches null
     folds = {name: fold for (_, name), fold in pipeline.assign_folds(clips).items()}
     assert folds.keys() == {"mine", "a", "b", "c"} and folds["a"] == folds["c"] != folds["b"]
 
