@@ -31,8 +31,8 @@ def calibrate(weights: Floats, examples: list[Example], start: Weights | None) -
             groups += _outcome(predicted.activities[cluster], clusters[cluster], cues, allowed)
     if start:
         return _table(groups, start.group_confidence, ANCHOR), _table(scenes, start.scene_confidence, ANCHOR)
-    unfitted = (np.tile(IDENTITY, (len(labels), 1)) for labels in (GROUP_ACTIVITIES, ACTIVITIES))
-    return _table(groups, next(unfitted), REGULARISATION), _table(scenes, next(unfitted), REGULARISATION)
+    for_groups, for_scenes = (np.tile(IDENTITY, (len(labels), 1)) for labels in (GROUP_ACTIVITIES, ACTIVITIES))
+    return _table(groups, for_groups, REGULARISATION), _table(scenes, for_scenes, REGULARISATION)
 
 
 def is_decided(allowed: Flags, label: int) -> bool:

@@ -88,10 +88,10 @@ def scene_by_majority(rows: Rows, frames: int) -> Flags:
     np.add.at(votes, rows.frame, rows.activity)
     np.add.at(sure, rows.frame, rows.activity & (rows.activity.sum(1, keepdims=True) == 1))
     people = np.bincount(rows.frame, minlength=frames + 1)[:, None]
-    meeting = label_mask(ACTIVITIES, "gathering", "dismissal")
+    meeting = np.array([row.has_hosts for row in ACTIVITY_TABLE])
     decides = meeting & (sure > votes[:, [ACTIVITIES.index("walking")]]) & (6 * sure >= people)
     majority = (votes >= 0.7 * votes.max(1, keepdims=True)) | (meeting & (6 * votes >= people))
-    return np.where(decides.any(1, keepdims=True), decides, majority)
+    return np.asarray(np.where(decides.any(1, keepdims=True), decides, majority))
 
 
 def read_clip(folder: Path) -> Clip | None:

@@ -50,9 +50,9 @@ def complete_boxes(
             track["legs_hidden"] = _may_lack_legs(track, seen, params) and _loses_legs(track, seen, params)
         _learn_shape(track, seen, age, seconds, params)
         if track["legs_hidden"]:
-            _set_height(seen, _full_height(track, seen[2], params))
+            set_height(seen, _full_height(track, seen[2], params))
             if not was_hidden:  # the filter has followed the shrinking box so far
-                _set_height(track["box"], seen[3])
+                set_height(track["box"], seen[3])
                 track["rate"][1], track["rate"][3] = track["rate"][1] - track["rate"][3] / 2, 0.0
                 track["standing_height"] = math.nan
 
@@ -158,12 +158,12 @@ def _grow_legs(track: Track, height: float) -> None:
     """In the past too, or the feet would seem to leap."""
     factor = height / track["box"][3]
     for box in (track["box"], track["last_box"], track["whole_box"]):
-        _set_height(box, height)
+        set_height(box, height)
     for past in track["history"]:
-        _set_height(past, past[3] * factor)
+        set_height(past, past[3] * factor)
 
 
 @kernel
-def _set_height(box: Floats, height: float) -> None:
+def set_height(box: Floats, height: float) -> None:
     """The head stays where it is."""
     box[1], box[3] = box[1] + (height - box[3]) / 2, height

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from groupwatch.kernel import kernel
 from groupwatch.records import Floats
 from groupwatch.tracking.geometry import iou
-from groupwatch.tracking.legs import gains_legs, lacks_legs
+from groupwatch.tracking.legs import gains_legs, lacks_legs, set_height
 from groupwatch.tracking.likelihoods import similarity, student_cost
 from groupwatch.tracking.measurements import Measurements
 from groupwatch.tracking.params import PackedParams, TrackerParams
@@ -89,9 +89,9 @@ def _like_for_like(track: Track, seen: Floats, box: Floats, params: TrackerParam
     """Copies `seen` to `box`, at the track's height if only one of the two has legs. Returns whether that is new."""
     height, hidden = track["box"][3], track["legs_hidden"]
     change = not hidden and (lacks_legs(seen, track["box"], params) or gains_legs(track, seen, params))
-    if not (change or (hidden and seen[3] < params.legs_shown_share * height)):
-        height = seen[3]
-    box[0], box[1], box[2], box[3] = seen[0], seen[1] + (height - seen[3]) / 2, seen[2], height
+    box[0], box[1], box[2], box[3] = seen
+    if change or (hidden and seen[3] < params.legs_shown_share * height):
+        set_height(box, height)
     return bool(change)
 
 

@@ -48,7 +48,7 @@ class Tracker:
     def __init__(self, optics: Optics, cues: Cues = ALL_CUES, params: TrackerParams = DEFAULT_PARAMS) -> None:
         self.ground = Ground(optics)
         self.malformed = 0  # detections with no area, NaN, another's id, or outside the picture
-        self.surplus = 0  # detections dropped because a frame held too many
+        self._screened_out = 0
         self._cues = cues
         self._packed = params.packed()
         self._table = np.zeros(MAX_TRACKS, TRACK)
@@ -67,7 +67,7 @@ class Tracker:
     def step(self, time: float, detections: Detections) -> People:
         measured, malformed, surplus = screen(detections, self._cues.appearance)
         self.malformed += malformed
-        self.surplus += surplus
+        self._screened_out += surplus
         time, packed, state = max(float(time), self._time), self._packed, self._state
         seconds, self._time = min(time - self._time, lifecycle.MAX_COVERED_S), time
         self._now["time"], self._now["seconds"] = time, seconds
@@ -78,7 +78,7 @@ class Tracker:
         motion = NO_MOTION if motion is None else np.ascontiguousarray(motion, float)
         match, variance = match_frame(tracks, embeddings, measured, motion, state, packed)
         count = update_tracks(self._table, embeddings, measured, match, variance, fresh, history.slot, state, packed)
-        if count > len(tracks) or count == MAX_TRACKS:
+        if count > len(tracks):
             self._take_in(count)
         self._recover()
         self._tracks = self._table[: lifecycle.prune(self._tracks, embeddings, time, *self._size, packed)]
@@ -93,6 +93,11 @@ class Tracker:
         return self.ground.locate(boxes @ CORNER_TO_CENTRE, self._size, TRAIL_STEP_S)
 
     @property
+    def surplus(self) -> int:
+        """Detections that were dropped because a frame, or the table, held too many."""
+        return self._screened_out + int(self._now["surplus"])
+
+    @property
     def _sway(self) -> float:
         return math.sqrt(self._now["tilt_square"])
 
@@ -105,9 +110,8 @@ class Tracker:
             self._embeddings = np.zeros((MAX_TRACKS, measured.appearance.shape[1]), np.float32)
 
     def _take_in(self, count: int) -> None:
-        """The tracks that have just been spawned, and the count of those for which there was no room."""
+        """The tracks that have just been spawned."""
         first, self._tracks = len(self._tracks), self._table[:count]
-        self.surplus, self._now["surplus"] = self.surplus + int(self._now["surplus"]), 0
         self._relate_to_plane(self._tracks[first:])
         if self._external_ids:
             for row in range(first, count):
